@@ -1,0 +1,37 @@
+"""Top-K recommendations from an interaction log."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fuserec.data import Interactions as Interactions
+    from fuserec.data import read as read
+    from fuserec.errors import FuserecError as FuserecError
+    from fuserec.evaluation import evaluate as evaluate
+    from fuserec.models import *  # noqa: F403
+    from fuserec.ranking import Recommender as Recommender
+    from fuserec.ranking import load as load
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that a program pays only for the part it needs.
+_HOMES = {
+    "FuserecError": "errors",
+    "Interactions": "data",
+    "read": "data",
+    "Recommender": "ranking",
+    "load": "ranking",
+    "evaluate": "evaluation",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"fuserec.{_HOMES[name]}"), name)
+    if name[:1].isupper() and name in (models := import_module("fuserec.models")).__all__:
+        return getattr(models, name)
+    raise AttributeError(f"module 'fuserec' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *import_module("fuserec.models").__all__]

@@ -1,0 +1,3 @@
+from fuserec.cli import main
+
+main()

@@ -1,0 +1,77 @@
+"""Array types that every layer shares."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+
+class Rows(NamedTuple):
+    """The pattern of a sparse matrix: row r holds `indices[indptr[r]:indptr[r + 1]]`, in rising order.
+
+    Offsets are int64 and columns int32, so a pair costs four bytes and their number has no limit.
+    """
+
+    indptr: NDArray[np.int64]
+    indices: NDArray[np.int32]
+
+    @classmethod
+    def from_sizes(cls, sizes: Ints, indices: Ints) -> Rows:
+        indptr = np.zeros(len(sizes) + 1, np.int64)
+        np.cumsum(sizes, out=indptr[1:])
+        return cls(indptr, np.ascontiguousarray(indices, np.int32))
+
+    @classmethod
+    def from_pairs(cls, rows: Ints, columns: Ints, height: int) -> Rows:
+        """The distinct pairs among those given, in any order."""
+        keys = rows.astype(np.int64)
+        keys <<= 32
+        keys |= columns
+        keys.sort()
+        distinct = np.ones(len(keys), bool)
+        distinct[1:] = keys[1:] != keys[:-1]
+        keys = keys[distinct]
+        indptr = np.searchsorted(keys, np.arange(height + 1) << 32)
+        return cls(indptr, keys.astype(np.int32))
+
+    @property
+    def height(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        return np.diff(self.indptr)
+
+    def owners(self) -> NDArray[np.int32]:
+        """The row of each entry."""
+        return np.repeat(np.arange(self.height, dtype=np.int32), self.sizes)
+
+    def row(self, number: int) -> NDArray[np.int32]:
+        return self.indices[self.indptr[number] : self.indptr[number + 1]]
+
+    def take(self, rows: Ints) -> Rows:
+        """The given rows, in the given order. Row -1 is empty."""
+        starts = self.indptr[rows]
+        sizes = np.where(rows < 0, 0, self.indptr[rows + 1] - starts)
+        positions = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+        positions += np.arange(len(positions))
+        return Rows.from_sizes(sizes, self.indices[positions])
+
+    def to_scipy(self, width: int, values: NDArray[Any] | None = None) -> Any:
+        """A `scipy.sparse.csr_array` holding `values`, or float32 ones."""
+        from scipy.sparse import csr_array
+
+        values = np.ones(len(self.indices), np.float32) if values is None else values
+        # SciPy would widen the indices to match int64 offsets.
+        indptr = self.indptr.astype(np.int32) if len(self.indices) < 2**31 else self.indptr
+        return csr_array((values, self.indices, indptr), shape=(self.height, width))
+
+    def transpose(self, width: int) -> Rows:
+        columns = self.to_scipy(width, np.ones(len(self.indices), bool)).tocsc()
+        return Rows(columns.indptr.astype(np.int64), columns.indices.astype(np.int32, copy=False))

@@ -1,0 +1,46 @@
+"""The `fuserec` command: parse, call the public API, print."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError
+
+from fuserec import __version__
+from fuserec.errors import FuserecError
+
+app = App(
+    name="fuserec",
+    help="Turn a log of who interacted with what into top-K recommendations.",
+    version=__version__,
+    result_action="return_value",
+)
+
+# Each command lives in the module of its name, which is imported only when that command runs.
+COMMANDS = {
+    "demo": "Train on built-in synthetic data and show the result.",
+    "inspect": "Show what is read from a log.",
+    "train": "Train a model and save it.",
+    "evaluate": "Score a saved model on held-out interactions.",
+    "recommend": "List the best items for users.",
+}
+for order, (name, summary) in enumerate(COMMANDS.items()):
+    app.command(f"fuserec.cli.{name}:{name}", name=name, help=summary, sort_key=order)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. A user's mistake gets one plain message and exit status 2."""
+    try:
+        app(arguments, print_error=False, exit_on_error=False)
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (FuserecError, CycloptsError, OSError) as error:
+        _stop(f"error: {error}", 2)
+    except KeyboardInterrupt:
+        _stop("interrupted", 130)
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    print(f"fuserec: {message}", file=sys.stderr)
+    sys.exit(status)
