@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,8 +11,22 @@ import numpy as np
 import pyarrow as pa
 
 from fuserec.arrays import Ints
+from fuserec.data.arrow import take, text_array, to_numpy
 
 Id = str | int
+
+# What exports leave around a value: spaces of every usual kind, padding and byte-order marks.
+PADDING = " \t\n\r\0\xa0\u200b\u202f\u3000\ufeff"
+
+
+def tidy(ids: pa.Array) -> pa.Array:
+    """Ids without padding, and without the ".0" that a float column adds to a whole number."""
+    import pyarrow.compute as pc
+
+    ids = pc.utf8_trim(ids, PADDING)
+    if pc.any(pc.or_(pc.ends_with(ids, ".0"), pc.ends_with(ids, ",0"))).as_py():
+        return pc.replace_substring_regex(ids, r"^(0|-?[1-9][0-9]*)[.,]0$", r"\1")
+    return ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,29 +47,46 @@ class Ids:
         coded = pc.dictionary_encode(column)
         text = coded.dictionary
         keys = pa.table({"length": pc.binary_length(text), "text": text})
-        order = pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]).to_numpy()
+        order = to_numpy(pc.sort_indices(keys, [("length", "ascending"), ("text", "ascending")]))
         numbers = np.empty(len(order), np.int32)
         numbers[order] = np.arange(len(order))
-        return cls(text.take(order), integer), numbers[coded.indices.to_numpy()]
+        return cls(take(text, order), integer), numbers[to_numpy(coded.indices)]
 
     def __len__(self) -> int:
         return len(self.text)
 
     def find(self, ids: Ids | Iterable[Id]) -> Ints:
-        """The number of each id, or -1 where it is unknown."""
+        """The number of each id, or -1 where it is unknown. 17850, "17850" and "17850.0" are one id."""
         if isinstance(ids, Ids):
             import pyarrow.compute as pc
 
-            found: Ints = pc.index_in(ids.text, value_set=self.text).fill_null(-1).to_numpy()
-            return found
-        return np.array([self._numbers.get(str(one), -1) for one in ids], np.int32)
+            return to_numpy(pc.index_in(ids.text, value_set=self.text), null=-1)
+        texts = [str(one) for one in ids]
+        found = np.array([self._numbers.get(text, -1) for text in texts], np.int32)
+        if len(missed := np.flatnonzero(found < 0)):
+            tidied = tidy(text_array(texts[position] for position in missed)).to_pylist()
+            found[missed] = [self._numbers.get(text, -1) for text in tidied]
+        return found
 
     def take(self, numbers: Ints) -> pa.Array:
         """The ids with these numbers, as the user gave them."""
-        return self._as_given.take(numbers)
+        return take(self._as_given, np.asarray(numbers))
 
     def subset(self, numbers: Ints) -> Ids:
-        return Ids(self.text.take(numbers), self.integer)
+        return Ids(take(self.text, numbers), self.integer)
+
+    def union(self, other: Ids) -> tuple[Ids, Ints, Ints]:
+        """The ids of both, and the new numbers of these and of the other's."""
+        both = pa.concat_arrays([self.text, other.text.cast(self.text.type)])
+        # A file holds 17850 as text, which is no reason to stop answering with integers.
+        ids, numbers = Ids.number(both, self.integer and (other.integer or other._spell_integers()))
+        return ids, numbers[: len(self)], numbers[len(self) :]
+
+    def _spell_integers(self) -> bool:
+        try:
+            return bool(self.text.cast(pa.int64()).cast(self.text.type).equals(self.text))
+        except pa.ArrowInvalid:
+            return False
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -62,4 +94,8 @@ class Ids:
 
     @cached_property
     def _as_given(self) -> pa.Array:
-        return self.text.cast(pa.int64()) if self.integer else self.text
+        if self.integer:
+            for kind in (pa.int64(), pa.uint64()):
+                with suppress(pa.ArrowInvalid):
+                    return self.text.cast(kind)
+        return self.text

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from fuserec.arrays import Ints, Mask, Rows
+from fuserec.data.arrow import take, text_array, to_numpy
 from fuserec.data.ids import Ids
 from fuserec.data.splitting import SplitBy, held_out
 
@@ -25,11 +26,27 @@ class Interactions:
     pairs: Rows
     """Each user's items."""
     times: Ints | None = None
-    """When each pair first occurred, in the order of `pairs.indices`."""
+    """When each pair first occurred, in nanoseconds since 1970 and in the order of `pairs.indices`."""
     titles: pa.Array | None = None
-    """Each item's title."""
+    """Each item's title, or null where it has none."""
     dropped: Mapping[str, int] = field(default_factory=dict)
     """How many rows of the source were left out, by reason."""
+    notes: tuple[str, ...] = ()
+    """How the source was read."""
+
+    @classmethod
+    def from_events(
+        cls, users: Ids, items: Ids, rows: Ints, columns: Ints, times: Ints | None
+    ) -> Interactions:
+        """Merge the repeats among (user number, item number) events, keeping each pair's earliest time."""
+        if times is None:
+            return cls(users, items, Rows.from_pairs(rows, columns, len(users)))
+        order = np.argsort(rows.astype(np.int64) << 32 | columns)
+        rows, columns, times = rows[order], columns[order], times[order]
+        del order
+        firsts = np.flatnonzero(np.r_[True, (rows[1:] != rows[:-1]) | (columns[1:] != columns[:-1])])
+        pairs = Rows.from_sizes(np.bincount(rows[firsts], minlength=len(users)), columns[firsts])
+        return cls(users, items, pairs, np.minimum.reduceat(times, firsts))
 
     def __len__(self) -> int:
         return len(self.pairs.indices)
@@ -68,8 +85,27 @@ class Interactions:
             items=self.items.subset(items),
             pairs=Rows.from_sizes(sizes[users], (np.cumsum(used, dtype=np.int32) - 1)[columns]),
             times=None if self.times is None else self.times[keep],
-            titles=None if self.titles is None else self.titles.take(items),
+            titles=None if self.titles is None else take(self.titles, items),
         )
+
+    def merge(self, other: Interactions) -> Interactions:
+        """The pairs of both logs. Times are kept if both have them, and the other's titles win."""
+        users, our_users, their_users = self.users.union(other.users)
+        items, our_items, their_items = self.items.union(other.items)
+        merged = Interactions.from_events(
+            users,
+            items,
+            np.concatenate([our_users[self.pairs.owners()], their_users[other.pairs.owners()]]),
+            np.concatenate([our_items[self.pairs.indices], their_items[other.pairs.indices]]),
+            None if self.times is None or other.times is None else np.concatenate([self.times, other.times]),
+        )
+        titles, positions = text_array([]), np.full(len(items), -1)
+        for log, numbers in ((self, our_items), (other, their_items)):
+            if log.titles is not None:
+                named = np.flatnonzero(to_numpy(log.titles.is_valid()))
+                positions[numbers[named]] = len(titles) + named
+                titles = pa.concat_arrays([titles, log.titles.cast(pa.string())])
+        return replace(merged, titles=take(titles, positions) if len(titles) else None)
 
     def split(
         self, test: float = 0.2, by: SplitBy = "random", seed: int = 0

@@ -1,6 +1,6 @@
 """Read a log from a file."""
 
-from os import PathLike
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +11,9 @@ from fuserec.data.ids import Ids
 from fuserec.data.interactions import Interactions
 
 
-def read(source: str | PathLike[str]) -> Interactions:
+def read(source: Any, **options: Any) -> Interactions:
     """Read an adjacency list: each line is a user and then their items."""
+    source = source[0] if isinstance(source, list) else source
     lines = pc.ascii_split_whitespace(pa.input_stream(source).read().decode().strip().splitlines())
     users, user_numbers = Ids.number(pc.list_element(lines, 0))
     item_lists = pc.list_slice(lines, 1)

@@ -1,0 +1,67 @@
+"""The options of `fuserec.read`, which are also the flags of every command that reads a log."""
+
+import io
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from fuserec.errors import FuserecError
+
+Format = Literal["csv", "tsv", "triples", "adjacency", "jsonl", "parquet", "xlsx"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a log. Whatever is left out is found from the data.
+
+    Args:
+        user: The column of user ids, by name or by position from 1.
+        item: The column of item ids.
+        time: The column of times. Here and for the columns below, "none" means to use no such column.
+        rating: The column of ratings.
+        label: A yes/no or 1/0 column. Only rows that say yes are kept.
+        quantity: A column of counts. Rows with zero or less are dropped.
+        title: The column of item titles, in the table of titles if there is one and otherwise in the log.
+        titles: A table of item ids and their titles.
+        min_rating: Drop the rows rated below this.
+        k_core: Keep only users and items that have at least this many interactions.
+        format: The kind of file, where two readings are plausible.
+        encoding: The encoding of text files, such as latin-1 or utf-16.
+        header: Whether the table starts with a row of column names.
+        date_order: The order of day, month and year in dates such as 01/02/2024.
+        sheet: The sheet of a workbook, or "all".
+    """
+
+    user: str | None = None
+    item: str | None = None
+    time: str | None = None
+    rating: str | None = None
+    label: str | None = None
+    quantity: str | None = None
+    title: str | None = None
+    titles: Path | None = None
+    min_rating: float | None = None
+    k_core: int = 1
+    format: Format | None = None
+    encoding: str = "utf-8"
+    header: bool | None = None
+    date_order: DateOrder | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        for flag, value, choices in (
+            ("--format", self.format, get_args(Format)),
+            ("--date-order", self.date_order, get_args(DateOrder)),
+        ):
+            if value is not None and value not in choices:
+                raise FuserecError(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")
+        if self.k_core < 1:
+            raise FuserecError(f"--k-core must be 1 or more, not {self.k_core}.")
+        if self.min_rating is not None and not math.isfinite(self.min_rating):
+            raise FuserecError(f"--min-rating must be a finite number, not {self.min_rating}.")
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding)
+        except LookupError:
+            raise FuserecError(f"--encoding {self.encoding!r} is not a text encoding.") from None
