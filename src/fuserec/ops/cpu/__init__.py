@@ -1,0 +1,161 @@
+"""The operations as Numba kernels, on as many threads as PyTorch uses."""
+
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from fuserec.ops.cpu import contrast, propagate, rows
+from fuserec.ops.graph import Graph
+from fuserec.ops.plain import Moments
+from fuserec.ops.tuned import Hop, Links, Tuned
+from fuserec.simd import TILE_ROWS, aligned
+
+_LINKED = {None: propagate.ALL, "targets": propagate.TARGETS, "sources": propagate.SOURCES}
+_NO_VECTORS, _NO_PICKS = np.empty((0, 0), np.float32), np.empty(0, np.int64)
+
+
+class Cpu(Tuned):
+    def __init__(self, device: torch.device, half: bool = True) -> None:
+        super().__init__(device, half)
+        self.threads = min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)
+        threads = torch.get_num_threads()
+        numba.set_num_threads(self.threads)
+        torch.set_num_threads(threads)  # starting Numba's pool resets the OpenMP count that both share
+
+    def empty(self, rows: int, dim: int, half: bool = False) -> Tensor:
+        return torch.from_numpy(aligned((rows, dim // 2), np.uint32) if half else aligned((rows, dim)))
+
+    def link(self, rows: Tensor, nodes: int) -> Links:
+        links = Links(torch.empty(nodes, dtype=torch.int32), torch.empty(len(rows), dtype=torch.int32))
+        propagate.link(*_arrays(rows, *links))
+        return links
+
+    def hop(self, hop: Hop) -> None:
+        graph, target = hop.graph, hop.target.numpy()
+        propagate.hop(
+            graph.derived(_parts, self.threads),
+            target.shape[1] * (2 if target.dtype == np.uint32 else 1),
+            *_arrays(graph.indptr, graph.indices, graph.scale),
+            target[:0] if hop.source is None else hop.source.numpy(),
+            target,
+            *_arrays(hop.post, *hop.links),
+            _NO_VECTORS if hop.seeds is None else hop.seeds.detach().numpy(),
+            float(hop.weight),
+            *((_NO_VECTORS, _NO_PICKS) if hop.noise is None else _arrays(*hop.noise)),
+            _LINKED[hop.linked],
+        )
+
+    def gather(
+        self, layer: Tensor, post: Tensor, rows: Tensor, weight: float, out: Tensor, add: bool
+    ) -> None:
+        propagate.gather(*_arrays(layer, post, rows), float(weight), out.numpy(), add)  # type: ignore[call-arg]
+
+    def attend(
+        self,
+        queries: Tensor,
+        keys: Tensor,
+        scale: float,
+        weights: Tensor,
+        cutoffs: Tensor,
+        groups: tuple[Tensor, Tensor] | None,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        (blocks, height, _), count = queries.shape, keys.shape[1]
+        if groups is None:  # padded keys still have to be told from real ones
+            groups = torch.zeros(blocks, height), torch.zeros(blocks, count if count % TILE_ROWS else 0)
+        queries, weights, cutoffs, query_groups = (
+            _lengthen(tensor, contrast.QUERIES) for tensor in (queries, weights, cutoffs, groups[0].float())
+        )
+        keys, key_groups = _lengthen(keys, TILE_ROWS), _lengthen(groups[1].float(), TILE_ROWS, -1)
+        parts = 1 if blocks % self.threads == 0 or blocks > 4 * self.threads else self.threads
+        sums, by_queries = torch.empty_like(weights), torch.empty_like(queries)
+        by_keys = torch.empty(parts, *keys.shape)
+        contrast.attend(
+            *_arrays(queries, keys),
+            scale,
+            *_arrays(weights, cutoffs, query_groups, key_groups, sums, by_queries, by_keys),
+        )  # type: ignore[call-arg]
+        by_keys = by_keys.sum(0) if parts > 1 else by_keys[0]
+        return sums[:, :height], by_queries[:, :height], by_keys[:, :count]
+
+    def unit(self, vectors: Tensor) -> Tensor:
+        units: Tensor = _Unit.apply(vectors.reshape(-1, vectors.shape[-1]).contiguous())  # type: ignore[no-untyped-call]
+        return units.view(vectors.shape)
+
+    def bpr(self, triples: Tensor) -> Tensor:
+        return F.softplus(_Margins.apply(triples.reshape(3, -1, triples.shape[-1]).contiguous())).mean()  # type: ignore[no-untyped-call]
+
+    def sample(self, graph: Graph, picks: Tensor, draws: Tensor) -> Tensor:
+        out = torch.empty(3, len(picks), dtype=torch.int64)
+        structure = _arrays(graph.indptr, graph.indices, graph.derived(_owners))
+        rows.sample(*structure, graph.users, *_arrays(picks, draws, out))  # type: ignore[call-arg]
+        return out
+
+    def update(
+        self,
+        values: Tensor,
+        gradient: Tensor,
+        moments: Moments,
+        rates: Tensor,
+        betas: tuple[float, float],
+        penalties: Tensor | None = None,
+    ) -> None:
+        if penalties is None:
+            return super().update(values, gradient, moments, rates, betas)
+        rows.update(*_arrays(values, gradient.contiguous(), *moments, rates), betas, penalties.numpy())  # type: ignore[call-arg]
+
+
+class _Unit(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, vectors: Tensor) -> Tensor:
+        units, inverses = torch.empty_like(vectors), torch.empty(len(vectors))
+        rows.unit(*_arrays(vectors, units, inverses))
+        ctx.save_for_backward(units, inverses)
+        return units
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        out = torch.empty(gradient.shape)
+        rows.unit_gradient(*_arrays(*ctx.saved_tensors, gradient.contiguous(), out))
+        return out
+
+
+class _Margins(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, triples: Tensor) -> Tensor:
+        out = torch.empty(triples.shape[1])
+        rows.margins(*_arrays(triples, out))
+        ctx.save_for_backward(triples)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        out = torch.empty_like(ctx.saved_tensors[0])
+        rows.margins_gradient(*_arrays(*ctx.saved_tensors, gradient.contiguous(), out))
+        return out
+
+
+def _arrays(*tensors: Tensor) -> list[Any]:
+    return [tensor.detach().numpy() for tensor in tensors]
+
+
+def _lengthen(tensor: Tensor, multiple: int, value: float = 0) -> Tensor:
+    """Pad the second axis to a whole number of tiles."""
+    spare = -tensor.shape[1] % multiple
+    return (
+        F.pad(tensor, (0, 0) * (tensor.ndim - 2) + (0, spare), value=value) if spare else tensor.contiguous()
+    )
+
+
+def _parts(graph: Graph, threads: int) -> Any:
+    """Bounds that cut the nodes into runs of equal work, each small enough to repack in cache."""
+    work = graph.indptr.numpy() + 8 * np.arange(graph.nodes + 1)
+    count = threads * (1 + int(work[-1]) // (threads << 15))
+    return np.searchsorted(work, np.linspace(0, work[-1], count + 1))
+
+
+def _owners(graph: Graph) -> Tensor:
+    return torch.from_numpy(np.repeat(np.arange(graph.users, dtype=np.int32), graph.degrees[: graph.users]))

@@ -1,0 +1,230 @@
+"""Explicit float32 vectors for Numba kernels.
+
+Numba's own vectoriser will not keep a row of sums in registers across a loop. A `Vector` is an LLVM vector
+of any length, which LLVM splits over whatever registers the processor has: AVX2, AVX-512 or NEON.
+Arrays are addressed flat, by the offset of a number, and nothing is bounds-checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike, NDArray
+
+# A matrix product is built from tiles of this shape, which just fill the multiply-add pipelines.
+TILE_ROWS = 4
+TILE_LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_instruction: Callable[[Callable[..., Any]], Any] = intrinsic(prefer_literal=True)
+_I32, _F32 = ir.IntType(32), ir.FloatType()
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the result on disk."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def threaded_kernel(function: Function) -> Function:
+    """A kernel whose `prange` loops run on all threads."""
+    return cast(Function, numba.njit(cache=True, parallel=True, error_model="numpy")(function))
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """An empty array that starts on a pair of cache lines. NumPy puts large ones on huge pages."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 128, np.uint8)
+    start = -raw.ctypes.data % 128
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(f"Vector({lanes})")
+
+
+register_model(Vector)(
+    lambda manager, vector: models.PrimitiveModel(manager, vector, ir.VectorType(_F32, vector.lanes))
+)
+
+
+def _define_operator(function: Any, name: str) -> None:
+    type_callable(function)(lambda _: lambda a, b: a if isinstance(a, Vector) and a == b else None)
+    lower_builtin(function, Vector, Vector)(
+        lambda _, builder, __, args: getattr(builder, name)(*args, flags=["contract"])
+    )
+
+
+for _name in ("add", "sub", "mul"):
+    _define_operator(getattr(operator, _name), f"f{_name}")
+
+
+def _constant(like: Any, value: float) -> Any:
+    return ir.Constant(like.type, [value] * like.type.count)
+
+
+def _shuffle(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_I32, len(lanes)), list(lanes)))
+
+
+def _broadcast(builder: Any, scalar: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, lanes), None), scalar, _I32(0))
+    return _shuffle(builder, first, first, [0] * lanes)
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, pointee: Any) -> Any:
+    if array_type.dtype == types.uint32:  # a word holds two numbers
+        offset = builder.lshr(offset, offset.type(1))
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), pointee.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+@_instruction
+def zeros(_: Any, lanes: Any) -> Any:
+    """A vector of zeros. `lanes` must be a constant."""
+    vector = Vector(lanes.literal_value)
+    return vector(lanes), lambda context, *_: ir.Constant(context.get_value_type(vector), None)
+
+
+@_instruction
+def splat(_: Any, value: Any, like: Any) -> Any:
+    """`value` in every lane."""
+    return like(types.float32, like), lambda _, builder, __, args: _broadcast(builder, args[0], like.lanes)
+
+
+@_instruction
+def load(_: Any, array: Any, offset: Any, like: Any) -> Any:
+    """Read a vector from float32, or from the bfloat16 pairs that `store` packs into uint32."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        packed = array.dtype == types.uint32
+        kind = ir.VectorType(_I32, like.lanes // 2) if packed else args[2].type
+        value = builder.load(_pointer(context, builder, array, args[0], args[1], kind), align=4, typ=kind)
+        if packed:
+            low = builder.shl(value, _constant(value, 16))
+            high = builder.and_(value, _constant(value, -65536))
+            value = builder.bitcast(_shuffle(builder, low, high, range(like.lanes)), args[2].type)
+        return value
+
+    return like(array, types.int64, like), emit
+
+
+@_instruction
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """Write a vector. In uint32 its two halves share words, so unpacking needs no special instruction."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        value, lanes = args[2], vector.lanes
+        if array.dtype == types.uint32:
+            bits = builder.bitcast(value, ir.VectorType(_I32, lanes))
+            bits = builder.add(bits, _constant(bits, 0x8000))  # round to nearest
+            low = _shuffle(builder, bits, bits, range(lanes // 2))
+            high = _shuffle(builder, bits, bits, range(lanes // 2, lanes))
+            low = builder.lshr(low, _constant(low, 16))
+            value = builder.or_(low, builder.and_(high, _constant(high, -65536)))
+        builder.store(value, _pointer(context, builder, array, args[0], args[1], value.type), align=4)
+
+    return types.void(array, types.int64, vector), emit
+
+
+@_instruction
+def prefetch(_: Any, array: Any, offset: Any, like: Any) -> Any:
+    """Start fetching what the same `load` will read."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        start = _pointer(context, builder, array, args[0], args[1], ir.IntType(8))
+        for line in range(0, like.lanes * (2 if array.dtype == types.uint32 else 4), 64):
+            address = builder.gep(start, [_I32(line)])
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(3), _I32(1))
+
+    return types.void(array, types.int64, like), emit
+
+
+@_instruction
+def where_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """Lane by lane, `then if a > b else otherwise`."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *args[:2]), *args[2:])
+
+    return a(a, b, then, otherwise), emit
+
+
+@_instruction
+def any_above(_: Any, vector: Any, limit: Any) -> Any:
+    """Whether any lane exceeds `limit`."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        above = builder.fcmp_ordered(">", args[0], _broadcast(builder, args[1], vector.lanes))
+        bits = builder.bitcast(above, ir.IntType(vector.lanes))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(vector, types.float32), emit
+
+
+@_instruction
+def exp2(_: Any, vector: Any) -> Any:
+    """2 to the power of each lane, to 3e-7. Lanes must not be positive; those under -70 count as -70."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        x = args[0]
+        floor = _constant(x, -70.0)  # keeps later products clear of slow denormal numbers
+        x = builder.select(builder.fcmp_ordered(">", floor, x), floor, x)
+        # Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits.
+        magic = _constant(x, 12582912.0)
+        shifted = builder.fadd(x, magic)
+        fraction = builder.fsub(x, builder.fsub(shifted, magic))
+        highest, *others = np.polynomial.Chebyshev.interpolate(np.exp2, 5, (-0.5, 0.5)).convert(
+            kind=np.polynomial.Polynomial
+        ).coef[::-1]  # fmt: skip
+        power = _constant(x, float(highest))
+        for coefficient in others:
+            term = builder.fmul(power, fraction, flags=["contract"])
+            power = builder.fadd(term, _constant(x, float(coefficient)), flags=["contract"])
+        words = ir.VectorType(_I32, vector.lanes)
+        whole = builder.bitcast(shifted, words)
+        exponent = builder.shl(whole, _constant(whole, 23))
+        return builder.bitcast(builder.add(builder.bitcast(power, words), exponent), x.type)
+
+    return vector(vector), emit
+
+
+@_instruction
+def product(_: Any, a: Any, a_layout: Any, b: Any, b_layout: Any, depth: Any) -> Any:
+    """One tile of a matrix product, as TILE_ROWS vectors of TILE_LANES.
+
+    With `a_layout = (start, row, step)` and `b_layout = (start, step)`, vector r is the sum over k < depth
+    of `a[start + r * row + k * step]` times the vector at `b[start + k * step]`.
+    """
+    tile = types.UniTuple(Vector(TILE_LANES), TILE_ROWS)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        kind = ir.VectorType(_F32, TILE_LANES)
+        a_start, a_row, a_step = cgutils.unpack_tuple(builder, args[1])
+        b_start, b_step = cgutils.unpack_tuple(builder, args[3])
+        sums = [cgutils.alloca_once_value(builder, ir.Constant(kind, None)) for _ in range(TILE_ROWS)]
+        with cgutils.for_range(builder, args[4]) as loop:
+            at = builder.add(b_start, builder.mul(loop.index, b_step))
+            right = builder.load(_pointer(context, builder, b, args[2], at, kind), align=4, typ=kind)
+            at = builder.add(a_start, builder.mul(loop.index, a_step))
+            for total in sums:
+                left = builder.load(_pointer(context, builder, a, args[0], at, _F32), typ=_F32)
+                term = builder.fmul(_broadcast(builder, left, TILE_LANES), right, flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+                at = builder.add(at, a_row)
+        return context.make_tuple(builder, tile, [builder.load(total) for total in sums])
+
+    layouts = types.UniTuple(types.int64, 3), types.UniTuple(types.int64, 2)
+    return tile(a, layouts[0], b, layouts[1], types.int64), emit
