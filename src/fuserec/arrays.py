@@ -22,6 +22,10 @@ class Rows(NamedTuple):
     indices: NDArray[np.int32]
 
     @classmethod
+    def empty(cls, height: int) -> Rows:
+        return cls(np.zeros(height + 1, np.int64), np.empty(0, np.int32))
+
+    @classmethod
     def from_sizes(cls, sizes: Ints, indices: Ints) -> Rows:
         indptr = np.zeros(len(sizes) + 1, np.int64)
         np.cumsum(sizes, out=indptr[1:])
@@ -46,7 +50,7 @@ class Rows(NamedTuple):
 
     @property
     def sizes(self) -> NDArray[np.int64]:
-        return np.diff(self.indptr)
+        return self.indptr[1:] - self.indptr[:-1]
 
     def owners(self) -> NDArray[np.int32]:
         """The row of each entry."""
@@ -57,11 +61,27 @@ class Rows(NamedTuple):
 
     def take(self, rows: Ints) -> Rows:
         """The given rows, in the given order. Row -1 is empty."""
+        if len(rows) == 1:  # a server's usual request, for which the general way takes ten times as long
+            row = self.row(rows[0]) if rows[0] >= 0 else self.indices[:0]
+            return Rows(np.array([0, len(row)]), row)
         starts = self.indptr[rows]
         sizes = np.where(rows < 0, 0, self.indptr[rows + 1] - starts)
         positions = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
         positions += np.arange(len(positions))
         return Rows.from_sizes(sizes, self.indices[positions])
+
+    def union(self, other: Rows) -> Rows:
+        rows, columns = np.r_[self.owners(), other.owners()], np.r_[self.indices, other.indices]
+        return Rows.from_pairs(rows, columns, self.height)
+
+    def contains(self, rows: Ints, columns: Ints) -> Mask:
+        """Whether each (row, column) is an entry. Column -1 never is."""
+        if not len(self.indices):
+            return np.zeros(np.broadcast(rows, columns).shape, bool)
+        keys = self.owners().astype(np.int64) << 32 | self.indices
+        wanted = rows.astype(np.int64) << 32 | columns
+        found: Mask = keys.take(np.searchsorted(keys, wanted), mode="clip") == wanted
+        return found
 
     def to_scipy(self, width: int, values: NDArray[Any] | None = None) -> Any:
         """A `scipy.sparse.csr_array` holding `values`, or float32 ones."""

@@ -79,10 +79,10 @@ class Ids:
         """The ids of both, and the new numbers of these and of the other's."""
         both = pa.concat_arrays([self.text, other.text.cast(self.text.type)])
         # A file holds 17850 as text, which is no reason to stop answering with integers.
-        ids, numbers = Ids.number(both, self.integer and (other.integer or other._spell_integers()))
+        ids, numbers = Ids.number(both, self.integer and (other.integer or other.spell_integers()))
         return ids, numbers[: len(self)], numbers[len(self) :]
 
-    def _spell_integers(self) -> bool:
+    def spell_integers(self) -> bool:
         try:
             return bool(self.text.cast(pa.int64()).cast(self.text.type).equals(self.text))
         except pa.ArrowInvalid:

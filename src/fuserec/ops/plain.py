@@ -58,7 +58,7 @@ class Plain:
                 layer = layer + layer.sign() * noise.directions[noise.picks[hop]]
             layers.append(layer)
         stacked = torch.stack(layers if rows is None else [layer.index_select(0, rows) for layer in layers])
-        return torch.tensordot(table.new_tensor(mixes), stacked, 1)
+        return torch.einsum("ml,lnd->mnd", table.new_tensor(mixes), stacked)
 
     def contrast(
         self,

@@ -54,7 +54,7 @@ class Gpu(Tuned):
         grid = cdiv(count, propagate.EDGES.value), dim // _width(dim)
         propagate.gather[grid](layer, post, rows, float(weight), out, count, dim, _width(dim), add)
 
-    def contrast(self, queries: Tensor, *arguments: object, **options: object) -> Tensor:  # type: ignore[override]
+    def contrast(self, queries: Tensor, *arguments: object, **options: object) -> Tensor:
         kind = Plain if queries.shape[-1] > WIDEST else Tuned
         return kind.contrast(self, queries, *arguments, **options)  # type: ignore[arg-type]
 

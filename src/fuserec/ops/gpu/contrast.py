@@ -1,48 +1,51 @@
-# mypy: allow-untyped-defs, allow-untyped-decorators
 """Softmax over many keys and both its gradients in Triton, by the running softmax of flash attention."""
 
 import triton
 import triton.language as tl
 
 
-@triton.jit
-def _cells(rows, count, DIM: tl.constexpr, WIDTH: tl.constexpr):
+@triton.jit  # type: ignore[untyped-decorator]
+def _cells(
+    rows: tl.tensor, count: tl.tensor, DIM: tl.constexpr, WIDTH: tl.constexpr
+) -> tuple[tl.tensor, tl.tensor]:
     """The offsets of some rows of this program's block, and which of them exist."""
     columns = tl.arange(0, WIDTH)
     offsets = (tl.program_id(1).to(tl.int64) * count + rows[:, None]) * DIM + columns[None, :]
     return offsets, (rows[:, None] < count) & (columns[None, :] < DIM)
 
 
-@triton.jit
-def _tile(matrix, rows, count, DIM: tl.constexpr, WIDTH: tl.constexpr):
+@triton.jit  # type: ignore[untyped-decorator]
+def _tile(
+    matrix: tl.tensor, rows: tl.tensor, count: tl.tensor, DIM: tl.constexpr, WIDTH: tl.constexpr
+) -> tl.tensor:
     offsets, inside = _cells(rows, count, DIM, WIDTH)
     return tl.load(matrix + offsets, inside, other=0.0)
 
 
-@triton.jit
-def _numbers(vector, rows, count):
+@triton.jit  # type: ignore[untyped-decorator]
+def _numbers(vector: tl.tensor, rows: tl.tensor, count: tl.tensor) -> tl.tensor:
     return tl.load(vector + tl.program_id(1).to(tl.int64) * count + rows, rows < count, other=0)
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def attend_queries(
-    queries,
-    keys,
-    scale,
-    weights,
-    cutoffs,
-    query_groups,
-    key_groups,
-    sums,
-    pulls,
-    by_queries,
+    queries: tl.tensor,
+    keys: tl.tensor,
+    scale: tl.tensor,
+    weights: tl.tensor,
+    cutoffs: tl.tensor,
+    query_groups: tl.tensor,
+    key_groups: tl.tensor,
+    sums: tl.tensor,
+    pulls: tl.tensor,
+    by_queries: tl.tensor,
     M: tl.constexpr,
     N: tl.constexpr,
     DIM: tl.constexpr,
     WIDTH: tl.constexpr,
     OWN: tl.constexpr,
     OTHER: tl.constexpr,
-):
+) -> None:
     """Each query's log-sum-exp, its gradient, and the weight (`pulls`) that the keys' gradient needs."""
     rows = tl.program_id(0) * OWN + tl.arange(0, OWN)
     own = _tile(queries, rows, M, DIM, WIDTH)
@@ -71,23 +74,23 @@ def attend_queries(
     tl.store(by_queries + offsets, mean * (pull / total)[:, None], inside)
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def attend_keys(
-    queries,
-    keys,
-    scale,
-    query_groups,
-    key_groups,
-    sums,
-    pulls,
-    by_keys,
+    queries: tl.tensor,
+    keys: tl.tensor,
+    scale: tl.tensor,
+    query_groups: tl.tensor,
+    key_groups: tl.tensor,
+    sums: tl.tensor,
+    pulls: tl.tensor,
+    by_keys: tl.tensor,
     M: tl.constexpr,
     N: tl.constexpr,
     DIM: tl.constexpr,
     WIDTH: tl.constexpr,
     OWN: tl.constexpr,
     OTHER: tl.constexpr,
-):
+) -> None:
     rows = tl.program_id(0) * OWN + tl.arange(0, OWN)
     own = _tile(keys, rows, N, DIM, WIDTH)
     gradient = tl.zeros((OWN, WIDTH), tl.float32)

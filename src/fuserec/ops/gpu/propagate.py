@@ -1,4 +1,3 @@
-# mypy: allow-untyped-defs, allow-untyped-decorators
 """Sums over a graph's edges in Triton: a warp for each node, and several for a hub."""
 
 import triton
@@ -8,18 +7,28 @@ SEGMENT = tl.constexpr(256)  # a node with more edges is a hub, summed in pieces
 EDGES = tl.constexpr(16)  # rows in flight for each warp
 
 
-@triton.jit
-def link(rows, head, following, count, BLOCK: tl.constexpr):
+@triton.jit  # type: ignore[untyped-decorator]
+def link(
+    rows: tl.tensor, head: tl.tensor, following: tl.tensor, count: tl.tensor, BLOCK: tl.constexpr
+) -> None:
     places = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     inside = places < count
     nodes = tl.load(rows + places, inside, other=0)
     tl.store(following + places, tl.atomic_xchg(head + nodes, places, inside), inside)
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def _sum_rows(
-    source, indices, head, start, end, columns, DIM, WIDTH: tl.constexpr, ONLY_LINKED: tl.constexpr
-):
+    source: tl.tensor,
+    indices: tl.tensor,
+    head: tl.tensor,
+    start: tl.tensor,
+    end: tl.tensor,
+    columns: tl.tensor,
+    DIM: tl.constexpr,
+    WIDTH: tl.constexpr,
+    ONLY_LINKED: tl.constexpr,
+) -> tl.tensor:
     """The sum of the rows of `source` named by `indices[start:end]`, or of rows start to end themselves."""
     total = tl.zeros((EDGES, WIDTH), tl.float32)
     while start < end:
@@ -35,19 +44,19 @@ def _sum_rows(
     return tl.sum(total, 0)
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def sum_segments(
-    indptr,
-    indices,
-    hubs,
-    starts,
-    source,
-    partials,
-    head,
+    indptr: tl.tensor,
+    indices: tl.tensor,
+    hubs: tl.tensor,
+    starts: tl.tensor,
+    source: tl.tensor,
+    partials: tl.tensor,
+    head: tl.tensor,
     DIM: tl.constexpr,
     WIDTH: tl.constexpr,
     LINKED: tl.constexpr,
-):
+) -> None:
     segment = tl.program_id(0).to(tl.int64)
     node = tl.load(hubs + segment)
     if LINKED == "targets":  # noqa: SIM102 - the outer test is made at compile time
@@ -60,26 +69,26 @@ def sum_segments(
     tl.store(partials + segment * DIM + columns, total)
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def hop(
-    indptr,
-    indices,
-    scale,
-    segment_bounds,
-    partials,
-    source,
-    target,
-    post,
-    head,
-    following,
-    seeds,
-    weight,
-    directions,
-    picks,
+    indptr: tl.tensor,
+    indices: tl.tensor,
+    scale: tl.tensor,
+    segment_bounds: tl.tensor,
+    partials: tl.tensor,
+    source: tl.tensor,
+    target: tl.tensor,
+    post: tl.tensor,
+    head: tl.tensor,
+    following: tl.tensor,
+    seeds: tl.tensor,
+    weight: tl.tensor,
+    directions: tl.tensor,
+    picks: tl.tensor,
     DIM: tl.constexpr,
     WIDTH: tl.constexpr,
     LINKED: tl.constexpr,
-):
+) -> None:
     """See `Hop`."""
     node = tl.program_id(0).to(tl.int64)
     place = tl.load(head + node).to(tl.int64)
@@ -104,8 +113,18 @@ def hop(
     tl.store(target + node * DIM + columns, total * tl.load(post + node))
 
 
-@triton.jit
-def seed(target, post, head, following, seeds, weight, nodes, DIM: tl.constexpr, WIDTH: tl.constexpr):
+@triton.jit  # type: ignore[untyped-decorator]
+def seed(
+    target: tl.tensor,
+    post: tl.tensor,
+    head: tl.tensor,
+    following: tl.tensor,
+    seeds: tl.tensor,
+    weight: tl.tensor,
+    nodes: tl.tensor,
+    DIM: tl.constexpr,
+    WIDTH: tl.constexpr,
+) -> None:
     """A `Hop` with no source, for many nodes at once: a warp each would spend its time being launched."""
     rows = tl.program_id(0).to(tl.int64) * EDGES + tl.arange(0, EDGES)
     columns = tl.program_id(1) * WIDTH + tl.arange(0, WIDTH)
@@ -122,8 +141,18 @@ def seed(target, post, head, following, seeds, weight, nodes, DIM: tl.constexpr,
     tl.store(target + rows[:, None] * DIM + columns[None, :], total, inside[:, None])
 
 
-@triton.jit
-def gather(layer, post, rows, weight, out, count, DIM: tl.constexpr, WIDTH: tl.constexpr, ADD: tl.constexpr):
+@triton.jit  # type: ignore[untyped-decorator]
+def gather(
+    layer: tl.tensor,
+    post: tl.tensor,
+    rows: tl.tensor,
+    weight: tl.tensor,
+    out: tl.tensor,
+    count: tl.tensor,
+    DIM: tl.constexpr,
+    WIDTH: tl.constexpr,
+    ADD: tl.constexpr,
+) -> None:
     places = tl.program_id(0).to(tl.int64) * EDGES + tl.arange(0, EDGES)
     columns = tl.program_id(1) * WIDTH + tl.arange(0, WIDTH)
     inside = places < count

@@ -1,25 +1,24 @@
-# mypy: allow-untyped-defs, allow-untyped-decorators
 """Adam in one pass, in Triton."""
 
 import triton
 import triton.language as tl
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def update(
-    values,
-    gradient,
-    first,
-    second,
-    rates,
-    take_first,
-    take_second,
-    penalties,
-    epsilon,
-    count,
+    values: tl.tensor,
+    gradient: tl.tensor,
+    first: tl.tensor,
+    second: tl.tensor,
+    rates: tl.tensor,
+    take_first: tl.tensor,
+    take_second: tl.tensor,
+    penalties: tl.tensor,
+    epsilon: tl.tensor,
+    count: tl.tensor,
     DIM: tl.constexpr,
     BLOCK: tl.constexpr,
-):
+) -> None:
     cells = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     inside = cells < count
     value = tl.load(values + cells, inside)
