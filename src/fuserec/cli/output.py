@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from fuserec.data.escaping import escape_cells, printable
 from fuserec.errors import FuserecError
+from fuserec.files import replacing
 
 Records = Sequence[Mapping[str, Any]]
 
@@ -30,14 +31,8 @@ def write(tables: Iterable[pa.Table], path: Path | None) -> None:
         sys.stdout.flush()
     else:
         writer = _writer_for(path)
-        target = path.resolve()  # through a link, not over it
-        partial = target.with_name(f".{os.getpid()}.partial{path.suffix}")
-        try:
-            with partial.open("wb") as file:
-                writer(_batches(tables), file)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(path.resolve()) as partial, partial.open("wb") as file:  # through a link, not over it
+            writer(_batches(tables), file)
 
 
 def show(rows: Records) -> None:

@@ -1,4 +1,4 @@
-"""What the commands that read a log share: the DATA argument, its options and the account of what was read."""
+"""What the commands that read a log share: DATA, its options and the account of what was read."""
 
 import sys
 from collections.abc import Sequence

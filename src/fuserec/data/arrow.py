@@ -43,3 +43,17 @@ def text_scalar(text: str) -> pa.Scalar:
 def take(values: pa.Array, positions: NDArray[np.integer[Any]]) -> pa.Array:
     """The values at these positions, and null for position -1."""
     return values.take(to_arrow(positions, positions >= 0))
+
+
+def one_array(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if isinstance(values, pa.Array):
+        return values
+    return (
+        values.chunk(0)
+        if values.num_chunks == 1
+        else pa.concat_arrays([pa.nulls(0, values.type), *values.chunks])
+    )
+
+
+def where_true(values: pa.Array, mask: NDArray[np.bool_]) -> pa.Array:
+    return values if mask.all() else values.filter(to_arrow(mask))

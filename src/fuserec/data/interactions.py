@@ -14,6 +14,7 @@ import pyarrow as pa
 from fuserec.arrays import Ints, Mask, Rows
 from fuserec.data.arrow import take, text_array, to_numpy
 from fuserec.data.ids import Ids
+from fuserec.data.merging import merge_repeats
 from fuserec.data.splitting import SplitBy, held_out
 
 
@@ -41,12 +42,7 @@ class Interactions:
         """Merge the repeats among (user number, item number) events, keeping each pair's earliest time."""
         if times is None:
             return cls(users, items, Rows.from_pairs(rows, columns, len(users)))
-        order = np.argsort(rows.astype(np.int64) << 32 | columns)
-        rows, columns, times = rows[order], columns[order], times[order]
-        del order
-        firsts = np.flatnonzero(np.r_[True, (rows[1:] != rows[:-1]) | (columns[1:] != columns[:-1])])
-        pairs = Rows.from_sizes(np.bincount(rows[firsts], minlength=len(users)), columns[firsts])
-        return cls(users, items, pairs, np.minimum.reduceat(times, firsts))
+        return cls(users, items, *merge_repeats(rows, columns, times, len(users), len(items)))
 
     def __len__(self) -> int:
         return len(self.pairs.indices)

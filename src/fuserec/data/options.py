@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
@@ -29,6 +30,8 @@ class ReadOptions:
         k_core: Keep only users and items that have at least this many interactions.
         format: The kind of file, where two readings are plausible.
         encoding: The encoding of text files, such as latin-1 or utf-16.
+        separator: What stands between cells: one character, "tab" or "::".
+        quotes: Whether a double quote at the start of a cell encloses the cell.
         header: Whether the table starts with a row of column names.
         date_order: The order of day, month and year in dates such as 01/02/2024.
         sheet: The sheet of a workbook, or "all".
@@ -46,6 +49,8 @@ class ReadOptions:
     k_core: int = 1
     format: Format | None = None
     encoding: str = "utf-8"
+    separator: str | None = None
+    quotes: bool = True
     header: bool | None = None
     date_order: DateOrder | None = None
     sheet: str | None = None
@@ -57,6 +62,8 @@ class ReadOptions:
         ):
             if value is not None and value not in choices:
                 raise FuserecError(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")
+        if self.separator is not None and not re.fullmatch(r"tab|::|[\x01-\t -!#-~]", self.separator):
+            raise FuserecError(f"--separator must be one ASCII character, tab or ::, not {self.separator!r}.")
         if self.k_core < 1:
             raise FuserecError(f"--k-core must be 1 or more, not {self.k_core}.")
         if self.min_rating is not None and not math.isfinite(self.min_rating):

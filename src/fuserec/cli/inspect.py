@@ -1,0 +1,42 @@
+"""`fuserec inspect`: what is read from a log."""
+
+import json as jsonlib
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from fuserec.cli.reading import Data, ReadOptions, read_data
+
+
+def inspect(
+    data: Data,
+    /,
+    *,
+    json: Annotated[bool, Parameter(negative=())] = False,
+    options: ReadOptions = ReadOptions(),  # noqa: B008 - frozen
+) -> None:
+    """Show what is read from a log: counts, density, degrees, time span and dropped rows.
+
+    Args:
+        json: Print one JSON object.
+    """
+    from fuserec.data.summary import summarise
+
+    summary = summarise(read_data(data, options))
+    print(jsonlib.dumps(summary, indent=2) if json else _as_text(summary))
+    if not json:
+        from fuserec.cli.output import show
+
+        print("\nItems with the most users")
+        show(summary["top_items"])
+
+
+def _as_text(summary: dict[str, Any]) -> str:
+    lines = {name: f"{summary[name]:,}" for name in ("users", "items", "interactions")}
+    lines["density"] = f"{100 * summary['density']:.3g}%"
+    for key in ("items_per_user", "users_per_item"):
+        lines[key.replace("_", " ")] = ", ".join(f"{name} {size:,}" for name, size in summary[key].items())
+    lines["time span"] = " to ".join(summary["time_span"] or ["no times"])
+    dropped = [f"{count:,} {reason}" for reason, count in summary["dropped"].items()]
+    lines["dropped rows"] = f"\n{'':16}".join(dropped) or "none"
+    return "\n".join(f"{name:16}{text}" for name, text in lines.items())

@@ -1,0 +1,124 @@
+"""Which column holds what."""
+
+import re
+from collections.abc import Sequence
+
+from fuserec.data.header import NUMBER
+from fuserec.data.names import NAMES, Role, matches, plain
+from fuserec.data.options import ReadOptions
+from fuserec.data.table import Table, shorten
+from fuserec.errors import FuserecError
+
+Columns = dict[Role, int]
+
+_DATE = re.compile(r"(\d{1,4}([-/.])\w{1,3}\2\d{2,4}|\d\d? [A-Za-z]{3,9} \d{4})([T ,]+\d\d?:.*)?")
+_EPOCH = re.compile(r"\d{8,19}(\.\d+)?")
+_CLOCK = re.compile(r"\d\d?:\d\d.*")
+_ASIN, _REVIEWER = re.compile(r"B[0-9A-Z]{9}|\d{9}[\dX]"), re.compile(r"A[0-9A-Z]{8,}")
+
+
+def choose(table: Table, options: ReadOptions) -> Columns:
+    """The position of each column to be read: as the options say, or else by name or by convention."""
+    given: dict[Role, str] = {r: str(getattr(options, r)) for r in NAMES if getattr(options, r) is not None}
+    if options.titles is not None:
+        given["title"] = "none"
+    unused = [role for role, name in given.items() if name == "none" and role not in ("user", "item")]
+    columns = {role: locate(table, role, name) for role, name in given.items() if role not in unused}
+    wanted = [role for role in NAMES if role not in given]
+    columns |= (_by_name if table.header else _by_convention)(table, wanted, columns)
+    for role in ("user", "item"):
+        if role not in columns:
+            raise FuserecError(
+                f"Cannot tell which column of {table.name} holds the {role}s. {_listing(table)} "
+                "Choose with --user and --item, by name or by position from 1."
+                + " If the first row is data, pass --no-header."
+                * bool(table.header and table.sample)
+            )
+    if columns["user"] == columns["item"]:
+        raise FuserecError(f"--user and --item both mean {label(table, columns['user'])} of {table.name}.")
+    if options.min_rating is not None and "rating" not in columns:
+        raise FuserecError(f"--min-rating needs ratings: name their column in {table.name} with --rating.")
+    return dict(sorted(columns.items(), key=lambda pair: [*NAMES, "clock"].index(pair[0])))
+
+
+def locate(table: Table, role: Role, name: str) -> int:
+    """The column that an option names, or numbers from 1."""
+    header = table.header or []
+    found = [n for n, cell in enumerate(header) if cell == name]
+    found = found or [n for n, cell in enumerate(header) if plain(cell) == plain(name) != ""]
+    if len(found) > 1:
+        raise FuserecError(f"{table.name} has several columns named {name!r}: give --{role} a position.")
+    if not found and not (name.isdecimal() and 1 <= int(name) <= table.width):
+        raise FuserecError(f"--{role}: {table.name} has no column {name!r}. {_listing(table)}")
+    return found[0] if found else int(name) - 1
+
+
+def label(table: Table, position: int) -> str:
+    name = table.header[position] if table.header else ""
+    return shorten(name) if name else f"column {position + 1}"
+
+
+def unread_labels(table: Table, columns: Columns) -> list[int]:
+    """Columns that are not read, though their zeros and ones may say no and yes."""
+    unread = [] if "label" in columns else [n for n in range(table.width) if n not in columns.values()]
+    return [n for n in unread if set(_cells(table, n)) == {"0", "1"}]
+
+
+def _by_name(table: Table, wanted: Sequence[Role], taken: Columns) -> Columns:
+    names = [plain(name) if n not in taken.values() else "" for n, name in enumerate(table.header or [])]
+    # A ranked list's score is no rating, a review's title no item's, and a parcel's weight no count.
+    for name, others in {"score": ["rank"], "title": ["text", "helpfulvote"]}.items():
+        if any(other in names for other in others):
+            names = ["" if each == name else each for each in names]
+    if table.width > 4:
+        names = ["" if each == "weight" else each for each in names]
+    columns: Columns = {}
+    for role in wanted:
+        found = matches(role, names)
+        if role == "time" and (clocks := [n for n in found if _all(_CLOCK, table, n)]) and len(found) == 2:
+            columns["clock"] = found.pop(found.index(clocks[0]))
+        if len(found) > 1 and role != "title":
+            raise FuserecError(
+                f"{table.name} has several columns that could be the {role}: "
+                f"{' and '.join(label(table, n) for n in found)}. Choose one with --{role}."
+            )
+        if found:
+            columns[role] = found[0]
+            names[found[0]] = ""
+    return columns
+
+
+def _by_convention(table: Table, wanted: Sequence[Role], taken: Columns) -> Columns:
+    """With no header: the user, the item, and then a rating, a time or both, known by their looks."""
+    ids = [role for role in wanted if role in ("user", "item")]
+    if len(ids) == 2 and _all(_ASIN, table, 0) and _all(_REVIEWER, table, 1):
+        ids.reverse()  # Amazon's 2018 files
+    free = [n for n in range(table.width) if n not in taken.values()]
+    columns: Columns = dict(zip(ids, free, strict=False))
+    rest = [n for n in free[len(ids) :] if _cells(table, n)]
+    times = [n for n in rest if _all(_DATE, table, n) or _all(_EPOCH, table, n)]
+    numbers = [n for n in rest if n not in times and _all(NUMBER, table, n)]
+    unusual = len(times) > 1 or len(numbers) > 1 or len(times) + len(numbers) < len(rest)
+    if ids and (unusual or any(_all(_DATE, table, n) for n in columns.values())):
+        return {}
+    if "time" in wanted and len(times) == 1:
+        columns["time"] = times[0]
+    if "rating" in wanted and len(numbers) == 1:
+        columns["rating"] = numbers[0]
+    return columns
+
+
+def _cells(table: Table, position: int) -> list[str]:
+    return [row[position] for row in table.sample if position < len(row) and row[position]]
+
+
+def _all(pattern: re.Pattern[str], table: Table, position: int) -> bool:
+    """Whether a column looks like this, but for a few strays."""
+    cells = _cells(table, position)
+    return sum(bool(pattern.fullmatch(cell)) for cell in cells) > 0.9 * len(cells)
+
+
+def _listing(table: Table) -> str:
+    cells = table.header or table.sample[0]
+    listed = ", ".join(shorten(cell, 30) for cell in cells[:30]) + ", ..." * (len(cells) > 30)
+    return f"Its columns are {listed}." if table.header else f"It has no header, and starts with {listed}."

@@ -1,0 +1,86 @@
+"""Sources that come in typed columns: Parquet files, data frames and sparse matrices."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import IO, Any
+
+import pyarrow as pa
+
+from fuserec.data.arrow import one_array, text_array, to_arrow
+from fuserec.data.table import PIECE_ROWS, Parse, Piece, Table
+from fuserec.errors import FuserecError
+
+Batches = Callable[[Sequence[int]], Iterable[Sequence[pa.Array]]]
+
+
+def open_parquet(file: IO[bytes], name: str) -> Table:
+    from pyarrow import parquet
+
+    reader = parquet.ParquetFile(file, pre_buffer=False)
+    names = reader.schema_arrow.names
+
+    def batches(positions: Sequence[int]) -> Iterator[list[pa.Array]]:
+        wanted = [names[n] for n in positions]
+        for batch in reader.iter_batches(PIECE_ROWS, columns=list(dict.fromkeys(wanted)), use_threads=False):
+            batch.validate(full=True)
+            yield [batch.column(batch.schema.names.index(key)) for key in wanted]
+
+    return _table(name, "Parquet", names, batches)
+
+
+def open_object(source: Any) -> Table:
+    """A pandas, polars or Arrow table, or a SciPy matrix with a row for each user."""
+    if hasattr(source, "tocoo") and source.ndim == 2:
+        entries = source.tocoo()
+        arrays = [entries.row, entries.col, entries.data, entries.data]
+        header = ["user", "item", "rating", "quantity"]
+        return _table("the matrix", "sparse", header, _in_slices(lambda n: to_arrow(arrays[n])))
+    import narwhals
+
+    try:
+        frame = narwhals.from_native(pa.table(source) if isinstance(source, pa.RecordBatch) else source)
+    except narwhals.exceptions.DuplicateError:
+        raise FuserecError("The table has two columns with one name.") from None
+    except TypeError:
+        raise FuserecError(
+            f"Cannot read a {type(source).__name__}: pass a path, a list of paths, "
+            "a pandas, polars or Arrow table, or a two-dimensional SciPy sparse matrix."
+        ) from None
+    whole = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
+    names = list(whole.columns)
+
+    def column(position: int) -> pa.Array:
+        series = whole.get_column(names[position])
+        try:
+            return series.to_arrow()
+        except (pa.ArrowException, OverflowError, UnicodeError):  # Python objects of mixed or vast kinds
+            cells = zip(series.to_list(), series.is_null().to_list(), strict=True)
+            return text_array("" if missing else str(cell) for cell, missing in cells)
+
+    return _table("the table", type(source).__name__, [str(name) for name in names], _in_slices(column))
+
+
+def _in_slices(column: Callable[[int], pa.Array]) -> Batches:
+    def batches(positions: Sequence[int]) -> Iterator[list[pa.Array]]:
+        columns = [column(position) for position in positions]
+        for start in range(0, len(columns[0]), PIECE_ROWS):
+            yield [one_array(values.slice(start, PIECE_ROWS)) for values in columns]
+
+    return batches
+
+
+def _table(name: str, kind: str, header: Sequence[str], batches: Batches) -> Table:
+    if not header:
+        raise FuserecError(f"There are no columns in {name}.")
+
+    def load(positions: Sequence[int]) -> Iterator[Parse]:
+        start = 1
+        for columns in batches(positions):
+            yield partial(Piece, columns, partial(_where, start))
+            start += len(columns[0])
+
+    return Table(name, kind, header, [], load)
+
+
+def _where(start: int, row: int) -> str:
+    return f"row {start + row}"

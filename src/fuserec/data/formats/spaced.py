@@ -1,0 +1,105 @@
+"""Text that is separated by spaces: adjacency lists, and tables such as triples."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fuserec.arrays import Ints
+from fuserec.data.arrow import take, to_numpy, where_true
+from fuserec.data.header import Cells, Request
+from fuserec.data.options import ReadOptions
+from fuserec.data.table import SAMPLE_ROWS, Parse, Piece, Table, shorten
+from fuserec.data.text import Block
+from fuserec.errors import FuserecError
+
+_CHOICE = (
+    "Pass --format adjacency if each line is a user and their items, "
+    "or --format {} if each is one interaction."
+)
+
+
+def open_table(first: Block, blocks: Iterable[Block], name: str, request: Request) -> Table:
+    options = request.options
+    lines = first.text[: 1 << 15].decode(errors="ignore").split("\n", SAMPLE_ROWS)
+    rows = [re.findall(r"\S+", line, re.ASCII) for line in lines[:-1] or lines]
+    is_table = options.format == "triples" or options.separator or options.header or not request.is_log
+    if options.format == "adjacency" or not (
+        is_table or request.named_row(rows) is not None or not _is_adjacency(first, rows, name)
+    ):
+        return Table(name, "adjacency lists", ["user", "item"], [], partial(_load_lists, blocks))
+    header, sample, start, skipped = request.top(rows, name)
+
+    def load(positions: Sequence[int]) -> Iterator[Parse]:
+        for block in blocks:
+            yield partial(_cells, block, positions, len(header or sample[0]), first.line + start, name)
+
+    return Table(name, "space-separated", header, sample, load, skipped)
+
+
+def follows_tab(sample: Cells, name: str, options: ReadOptions) -> bool:
+    """Whether these two tab-separated columns are in truth a user and a list of items."""
+    if options.format or options.separator or any(len(row) > 2 for row in sample):
+        return False
+    lists = [row[1] for row in sample if re.search("[ ,]", "".join(row[1:]))]
+    if len(lists) < len(sample) / 2 or len({row[0] for row in sample}) < len(sample):
+        return False
+    if not all(re.fullmatch(r"[\d ]+", cell) for cell in lists):
+        raise FuserecError(f"{name} may have a list of items in its second column. {_CHOICE.format('tsv')}")
+    return True
+
+
+def _is_adjacency(first: Block, rows: Cells, name: str) -> bool:
+    """Lists have one line for each user and differ in length. A table has one width, and users recur."""
+    words, starts, sizes, _ = _split(first)
+    users_recur = pc.count_distinct(take(words, starts)).as_py() < len(starts)
+    widths = np.bincount(sizes[:-1] if first.unfinished and len(sizes) > 1 else sizes)
+    only_pairs = (sizes == 2).all()  # which mean the same either way
+    if only_pairs or (users_recur and widths.max() >= 0.9 * widths.sum()):
+        return False
+    odd = next((word for row in rows for word in row if not re.fullmatch(r"(?=\D*\d)[\w.-]+", word)), None)
+    if odd is not None:
+        raise FuserecError(
+            f"Cannot tell the format of {name}: it has no usual separator, and words such as {shorten(odd)}. "
+            f"{_CHOICE.format('triples')}"
+        )
+    if users_recur or (widths.max() == widths.sum() and widths.argmax() > 2):
+        raise FuserecError(f"{name} could hold adjacency lists or triples. {_CHOICE.format('triples')}")
+    return True
+
+
+def _split(block: Block) -> tuple[pa.Array, Ints, Ints, Ints]:
+    """All the words, and for each line that has any: its first word's index, their count and its number."""
+    lines = pc.ascii_trim_whitespace(pc.split_pattern(block.to_arrow(), "\n").values)
+    filled = to_numpy(pc.binary_length(lines)) > 0
+    words = pc.ascii_split_whitespace(where_true(lines, filled))
+    offsets = to_numpy(words.offsets)
+    return words.values, offsets[:-1], np.diff(offsets), block.line + np.flatnonzero(filled)
+
+
+def _cells(block: Block, positions: Sequence[int], width: int, first_line: int, name: str) -> Piece:
+    words, *parts = _split(block)
+    starts, sizes, lines = (part[parts[2] >= first_line] for part in parts)
+    if len(misfits := np.flatnonzero(sizes != width)):
+        raise FuserecError(
+            f"{name}, line {lines[misfits[0]]}: expected {width} cells but found {sizes[misfits[0]]}. The "
+            "file may be cut short. If each line is a user and their items, pass --format adjacency."
+        )
+    return Piece([take(words, starts + n) for n in positions], lambda row: f"line {lines[row]}")
+
+
+def _load_lists(blocks: Iterable[Block], positions: Sequence[int]) -> Iterator[Parse]:
+    return (partial(_lists, block, positions) for block in blocks)
+
+
+def _lists(block: Block, positions: Sequence[int]) -> Piece:
+    """A row for each item, and one with no item for a user who has none."""
+    words, starts, sizes, lines = _split(block)
+    counts = np.maximum(sizes - 1, 1)
+    items = np.arange(len(words))
+    items[starts] = -1
+    pair = np.repeat(starts, counts), np.delete(items, starts[sizes > 1])
+    return Piece([take(words, pair[n]) for n in positions], lambda row: f"line {lines.repeat(counts)[row]}")

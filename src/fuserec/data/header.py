@@ -1,0 +1,121 @@
+"""Where a table starts, and whether its first row holds names."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fuserec.data.ids import PADDING
+from fuserec.data.names import all_names, plain
+from fuserec.data.options import ReadOptions
+from fuserec.errors import FuserecError
+
+Cells = Sequence[Sequence[str]]
+
+TITLE_ROWS = 50
+NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
+
+
+class Top(NamedTuple):
+    header: list[str] | None
+    sample: list[list[str]]
+    start: int
+    """The index of the first row below the header."""
+    skipped: int
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a format needs to know in order to open a table."""
+
+    options: ReadOptions
+    keys: tuple[set[str], set[str]]
+    """The plain names of the two columns by which a header is known."""
+    is_log: bool = True
+
+    @classmethod
+    def for_log(cls, options: ReadOptions) -> "Request":
+        users, items = all_names("user"), all_names("item")
+        for names, given in ((users, options.user), (items, options.item)):
+            if given is not None and not str(given).isdecimal():
+                names.add(plain(given))
+        return cls(options, (users - {""}, items - {""}))
+
+    def named_row(self, rows: Cells) -> int | None:
+        """The row that names both key columns. A sparser one just above it only names groups of columns."""
+        named = [number for number, row in enumerate(rows[:TITLE_ROWS]) if self._names_keys(row)]
+        if self.options.header is False or not named:
+            return None
+        first = named[0]
+        return first + (first + 1 in named and _filled(rows[first + 1]) > _filled(rows[first]))
+
+    def top(self, cells: Cells, name: str) -> Top:
+        """Sort the first rows into title rows, a header and data."""
+        rows = [[cell.strip(PADDING) for cell in row] for row in cells]
+        if not any(map(any, rows)):
+            raise FuserecError(f"{name} is empty.")
+        first = self.named_row(rows)
+        has_header = first is not None
+        if first is None:
+            width = usual_width(rows)[0]
+            first = next((n for n, row in enumerate(rows) if not _is_title(row, width)), None)
+            if first is None:
+                raise FuserecError(f"{name} has only one column. Name its separator with --separator.")
+            has_header = self._has_header([row for row in rows[first:] if len(row) == len(rows[first])], name)
+        start = first + has_header
+        sample = [row for row in rows[start:] if any(row)]
+        return Top(rows[first] if has_header else None, sample, start, sum(map(any, rows[:first])))
+
+    def _names_keys(self, row: Sequence[str]) -> bool:
+        names = [plain(cell) for cell in row[:1000]]
+        return all(not keys.isdisjoint(names) for keys in self.keys) and not any(map(NUMBER.fullmatch, row))
+
+    def _has_header(self, rows: Cells, name: str) -> bool:
+        if self.options.header is not None:
+            return self.options.header
+        if not self.is_log:  # a header read as data adds a title that no item uses
+            return False
+        first = rows[0]
+        columns = [[cell for cell in column[1:] if cell] for column in zip(*rows, strict=True)]
+        for cell, below in zip(first, columns, strict=True):
+            if plain(cell) in self.keys[0] | self.keys[1]:
+                return True
+            if cell and below and not re.search(r"\d", cell) and all(map(NUMBER.fullmatch, below)):
+                return True
+        if _is_numbered(first) and not all(c[0].startswith(first[0][0]) for c in columns if c):
+            return True
+        if any(re.search(r"\d", cell) or cell in below for cell, below in zip(first, columns, strict=True)):
+            return False
+        if str(self.options.user).isdecimal() and str(self.options.item).isdecimal():
+            raise FuserecError(
+                f"{name} may or may not start with column names: pass --header or --no-header."
+            )
+        return True
+
+
+def usual_width(rows: Cells) -> tuple[int, float]:
+    """The commonest number of cells above one, and the share of rows that have it."""
+    widths = Counter(len(row) for row in rows if "".join(row).strip())
+    count, width = max(((count, width) for width, count in widths.items() if width > 1), default=(0, 1))
+    return width, count / max(1, widths.total())
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _is_title(row: Sequence[str], width: int) -> bool:
+    if len(row) == width == 2 and _filled(row) == 1:  # or a pair that lacks an id
+        return " " in row[0]
+    return _filled(row) < 2 or (len(row) < width and not any(map(NUMBER.fullmatch, row)))
+
+
+def _is_numbered(row: Sequence[str]) -> bool:
+    """Whether these are the names that tools give unnamed columns, such as col1, col2 or V1, V2."""
+    stem = row[0][:-1]
+    return (
+        bool(stem)
+        and not stem[-1].isdigit()
+        and any(list(row) == [f"{stem}{first + n}" for n in range(len(row))] for first in (0, 1))
+    )

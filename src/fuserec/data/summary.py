@@ -1,0 +1,37 @@
+"""A log in a few figures."""
+
+from typing import Any
+
+import numpy as np
+
+from fuserec.arrays import Ints
+from fuserec.data.arrow import take
+from fuserec.data.interactions import Interactions
+
+
+def summarise(data: Interactions) -> dict[str, Any]:
+    """Counts, density, degrees, time span, dropped rows and the most popular items, ready for JSON."""
+    top = np.argsort(-data.item_degrees, kind="stable")[:5]
+    columns = {"item_id": take(data.items.text, top).to_pylist(), "users": data.item_degrees[top].tolist()}
+    if data.titles is not None:
+        columns["title"] = take(data.titles, top).to_pylist()
+    return {
+        "users": len(data.users),
+        "items": len(data.items),
+        "interactions": len(data),
+        "dropped": dict(data.dropped),
+        "density": len(data) / len(data.users) / len(data.items),
+        "items_per_user": _spread(data.pairs.sizes),
+        "users_per_item": _spread(data.item_degrees),
+        "time_span": None if data.times is None else [_moment(data.times.min()), _moment(data.times.max())],
+        "top_items": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
+    }
+
+
+def _spread(degrees: Ints) -> dict[str, int]:
+    values = np.percentile(degrees, [0, 50, 90, 99, 100], method="lower")
+    return dict(zip(("min", "median", "p90", "p99", "max"), values.tolist(), strict=True))
+
+
+def _moment(nanoseconds: np.integer[Any]) -> str:
+    return str(np.datetime64(int(nanoseconds) // 10**9, "s")).replace("T", " ")

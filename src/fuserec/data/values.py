@@ -1,0 +1,91 @@
+"""Cells as ids, numbers and answers. Each function takes a column of any type."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from fuserec.arrays import Mask
+from fuserec.data.arrow import text_array, text_scalar, to_arrow, to_numpy
+from fuserec.data.ids import PADDING
+from fuserec.data.table import BadValue
+
+MAX_ID = 1024
+MISSING = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-"}
+
+Numbers = NDArray[np.float64]
+
+_YES, _NO = {"true", "t", "yes", "y"}, {"false", "f", "no", "n"}
+
+
+def as_text(cells: pa.Array) -> pa.Array:
+    """Trimmed text, which is empty where a value is missing."""
+    if isinstance(cells.type, pa.UuidType) or not len(cells):
+        cells = text_array(str(cell or "") for cell in cells.to_pylist())
+    try:
+        text = cells.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        raise BadValue(0, f"is of type {cells.type}, which cannot be read as text") from None
+    return pc.utf8_trim(text.fill_null(text_scalar("")) if text.null_count else text, PADDING)
+
+
+def filled(text: pa.Array) -> Mask:
+    return to_numpy(pc.binary_length(text)) > 0
+
+
+def as_ids(cells: pa.Array) -> tuple[pa.Array, bool]:
+    """Ids as text, and whether they were integers."""
+    if pa.types.is_floating(cells.type):
+        numbers = to_numpy(cells, null=np.nan)
+        if (rounded := np.abs(numbers) >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1)).any():
+            raise BadValue(rounded.argmax(), "is too large for a float to keep its digits: store ids as text")
+        known = ~np.isnan(numbers)
+        numbers = np.where(known, numbers, 0)
+        cells = to_arrow(numbers if (numbers % 1).any() else numbers.astype(np.int64), known)
+    text = as_text(cells)
+    if (long := to_numpy(pc.binary_length(text)) > MAX_ID).any():
+        raise BadValue(long.argmax(), f"is over the limit of {MAX_ID:,} bytes for an id")
+    return text, pa.types.is_integer(cells.type)
+
+
+def as_numbers(cells: pa.Array, sign_only: bool) -> Numbers:
+    """Numbers, with NaN where one is missing. Yes is 1 and no is 0."""
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return to_numpy(cells.cast(pa.float64(), safe=False), null=np.nan)
+    return each_distinct(as_text(cells), lambda text: _number(text, sign_only), np.float64)
+
+
+def each_distinct(text: pa.Array, parse: Callable[[str], object], dtype: type) -> NDArray[Any]:
+    """Apply a slow parser once for each distinct text. Its ValueError says what is wrong."""
+    coded = pc.dictionary_encode(text)
+    codes, results = to_numpy(coded.indices), []
+    for code, value in enumerate(coded.dictionary.to_pylist()):
+        try:
+            results.append(parse(value))
+        except ValueError as error:
+            raise BadValue((codes == code).argmax(), str(error)) from None
+    return np.array(results, dtype).take(codes, axis=0)
+
+
+def _number(text: str, sign_only: bool) -> float:
+    text = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
+    if text in MISSING:
+        return np.nan
+    if text in _YES | _NO:
+        return float(text in _YES)
+    if accounting := re.fullmatch(r"\((.*)\)|(.*)-", text):
+        text = f"-{accounting[1] or accounting[2]}"
+    if sign_only:  # so it does not matter which marks are for thousands
+        text = re.sub(r"(?<=\d)[,.' ](?=\d)", "", text)
+    elif re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+        raise ValueError("has a comma that could mark thousands or decimals")
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        raise ValueError("is not a number") from None
