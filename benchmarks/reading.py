@@ -52,7 +52,9 @@ def write_log(path: Path, rows: int, times: bool) -> None:
             }
             if times:
                 columns["timestamp"] = rng.integers(1_600_000_000, 1_700_000_000, size)
-            csv.write_csv(pa.table(columns), file, csv.WriteOptions(False, quoting_style="none"))
+            csv.write_csv(
+                pa.table(columns), file, csv.WriteOptions(include_header=False, quoting_style="none")
+            )
 
 
 def run(*arguments: str) -> tuple[float, float]:

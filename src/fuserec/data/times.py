@@ -26,19 +26,6 @@ _LAST = 9.2e18  # about where 64 bits end
 _RANGE = "is not a time between the years 1679 and 2261"
 _UNITS = [1e11, 1e14, 1e17]  # from these sizes on, a count is of milli-, micro- and nanoseconds
 _MONTHS = "january february march april may june july august september october november december"
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
 _WRITTEN = (
     r"(?is)^(?P<day>.*?)(?:[T ,]+(?P<clock>\d\d?:\d\d(?::\d\d)?)(?:[.,](?P<fraction>\d{1,9})\d*)? ?"
     r"(?P<half>[ap]m)? ?(?:Z|UTC|GMT)? ?(?P<zone>[-+]\d\d(?::?\d\d)?)?)?$"
@@ -188,7 +175,9 @@ def _days(text: str, order: DateOrder | None) -> list[int]:
 def _day(parts: Sequence[str], order: str) -> int:
     with suppress(ValueError, OverflowError):
         day, month, year = map(dict(zip(order, parts, strict=True)).__getitem__, "dmy")
-        named = [number for number, name in enumerate(_MONTHS.split(), 1) if name.startswith(month) and month[2:]]
+        named = [
+            number for number, name in enumerate(_MONTHS.split(), 1) if name.startswith(month) and month[2:]
+        ]
         whole_year = datetime.strptime(year, "%y" if len(year) == 2 else "%Y").year
         return (date(whole_year, named[0] if named else int(month), int(day)) - date(1970, 1, 1)).days
     return NO_TIME
