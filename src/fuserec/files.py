@@ -23,6 +23,14 @@ def check_writable(folder: Path) -> None:
         raise FuserecError(f"Cannot write to {folder}: {existing} is not a writable folder.")
 
 
+def check_folder(folder: Path, marker: str, what: str) -> None:
+    """Refuse to write into a place that is neither new, nor empty, nor known by its `marker` file."""
+    empty = folder.is_dir() and all(entry.name.startswith(".") for entry in folder.iterdir())
+    if folder.exists() and not empty and not (folder / marker).is_file():
+        raise FuserecError(f"{folder} exists and is not {what}. Choose another name.")
+    check_writable(folder)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` once it is complete and on disk."""
@@ -59,7 +67,8 @@ def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], header: Mapping
 
 def read_arrays(path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
     try:
-        with safe_open(path, "numpy") as file:
+        # Not mapped, because a mapped file that is cut short while it is read kills the process.
+        with safe_open(path, "numpy", backend="pread") as file:
             notes = file.metadata() or {}
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 - not a dict
     except (SafetensorError, TypeError) as error:

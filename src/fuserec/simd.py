@@ -163,15 +163,14 @@ def where_above(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 
 @_instruction
-def any_above(_: Any, vector: Any, limit: Any) -> Any:
-    """Whether any lane exceeds `limit`."""
+def lanes_above(_: Any, vector: Any, limit: Any) -> Any:
+    """A bit for each lane that exceeds `limit`."""
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         above = builder.fcmp_ordered(">", args[0], _broadcast(builder, args[1], vector.lanes))
-        bits = builder.bitcast(above, ir.IntType(vector.lanes))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
+        return builder.zext(builder.bitcast(above, ir.IntType(vector.lanes)), ir.IntType(64))
 
-    return types.boolean(vector, types.float32), emit
+    return types.int64(vector, types.float32), emit
 
 
 @_instruction
@@ -228,3 +227,40 @@ def product(_: Any, a: Any, a_layout: Any, b: Any, b_layout: Any, depth: Any) ->
 
     layouts = types.UniTuple(types.int64, 3), types.UniTuple(types.int64, 2)
     return tile(a, layouts[0], b, layouts[1], types.int64), emit
+
+
+@_instruction
+def whole_product(_: Any, a: Any, a_layout: Any, b: Any, b_layout: Any, steps: Any) -> Any:
+    """One tile of a product of int16 arrays, as TILE_ROWS vectors. Every sum must fit int32.
+
+    Each layout is `(start, row, step)`. A step takes four numbers of `a` and two words for each lane of `b`.
+    The first two numbers meet the words themselves, and the others meet the words shifted up by a byte. So
+    a word holds two 8-bit values, and costs one shift to unpack.
+    """
+    tile, layout = types.UniTuple(Vector(TILE_LANES), TILE_ROWS), types.UniTuple(types.int64, 3)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        size, totals = args[4].type, ir.VectorType(_I32, TILE_LANES)
+        shorts, wide = (ir.VectorType(ir.IntType(bits), 2 * TILE_LANES) for bits in (16, 32))
+
+        def read(array: Any, place: int, row: int, offset: int, kind: Any) -> Any:
+            start, down, along = cgutils.unpack_tuple(builder, args[place + 1])
+            at = builder.add(builder.mul(down, size(row)), builder.mul(along, loop.index))
+            at = builder.add(at, builder.add(start, size(offset)))
+            return builder.load(_pointer(context, builder, array, args[place], at, kind), align=2, typ=kind)
+
+        sums = [cgutils.alloca_once_value(builder, ir.Constant(totals, None)) for _ in range(TILE_ROWS)]
+        with cgutils.for_range(builder, args[4]) as loop:
+            for row, total in enumerate(sums):
+                words = read(b, 2, row, 0, shorts)
+                for offset, right in ((0, words), (2, builder.shl(words, _constant(words, 8)))):
+                    pair = _broadcast(builder, read(a, 0, row, offset, _I32), TILE_LANES)
+                    # LLVM makes one instruction of multiplying pairs and adding each pair's products.
+                    left = builder.sext(builder.bitcast(pair, shorts), wide)
+                    terms = builder.mul(left, builder.sext(right, wide))
+                    even, odd = (_shuffle(builder, terms, terms, range(n, wide.count, 2)) for n in (0, 1))
+                    builder.store(builder.add(builder.load(total), builder.add(even, odd)), total)
+        kind = ir.VectorType(_F32, TILE_LANES)
+        return context.make_tuple(builder, tile, [builder.sitofp(builder.load(s), kind) for s in sums])
+
+    return tile(a, layout, b, layout, types.int64), emit

@@ -14,7 +14,7 @@ import numpy as np
 from fuserec.arrays import Floats, Ints, Mask, Rows
 from fuserec.errors import FuserecError
 from fuserec.ranking import kernels
-from fuserec.simd import TILE_LANES, TILE_ROWS, aligned
+from fuserec.ranking.rounding import BLOCK, WIDEST, RoundedItems
 
 
 class Factors(NamedTuple):
@@ -69,7 +69,7 @@ class Queries(NamedTuple):
 
 
 Ranker = Callable[["Scorer", Queries, int], tuple[Ints, Floats]]
-_NO_NEIGHBOURS = Neighbours(Rows.empty(0), np.empty(0, np.float32))
+LARGEST = 1e12  # below which no score overflows float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,20 +85,22 @@ class Scorer:
     def check(self) -> None:
         """Refuse numbers that would give meaningless lists."""
         arrays = [*(self.factors or ())[:3], self.bias, self.neighbours and self.neighbours.weights]
-        # The extremes are NaN or infinite if any value is, and need no array of flags.
-        if not all(np.isfinite([a.min(initial=0), a.max(initial=0)]).all() for a in arrays if a is not None):
-            raise FuserecError("The model holds numbers that are not finite.")
+        # An extreme is NaN if any value is, and needs no array of flags.
+        if not all(
+            -LARGEST < a.min(initial=0) <= a.max(initial=0) < LARGEST for a in arrays if a is not None
+        ):
+            raise FuserecError("The model holds numbers that are not finite, or too large to multiply.")
+        if self.factors and self.factors.items.shape[1] > WIDEST:
+            raise FuserecError(f"A model's vectors can have at most {WIDEST:,} columns.")
 
     def user_vectors(self, users: Ints, history: Rows, unit: bool = True) -> Floats:
         """The vectors of users with these histories. User -1 was not in training."""
-        if self.factors is None:
-            return np.empty((len(users), 0), np.float32)
-        if self.factors.own is None:
-            vectors = np.zeros((len(users), self.factors.items.shape[1]), np.float32)
-        else:
-            vectors = self.factors.own[users] * (users >= 0)[:, None]
-        kernels.sum_histories(*history, self.factors.history, vectors)
-        return unit_rows(vectors) if unit and self.factors.unit else vectors
+        factors = self._factors
+        vectors = np.empty((len(users), factors.items.shape[1]), np.float32)
+        if self.factors:
+            own, unit = factors.own, unit and factors.unit
+            kernels.user_vectors(users.astype(np.int64), *history, own, factors.history, unit, vectors)
+        return vectors
 
     def queries(self, users: Ints, history: Rows, include_seen: bool = False) -> Queries:
         excluded = Rows.empty(len(users)) if include_seen else history
@@ -106,42 +108,50 @@ class Scorer:
 
     def top_k(self, queries: Queries, k: int, allowed: Mask | None = None) -> tuple[Ints, Floats]:
         """Each query's best items and their scores. Ties go to the lower item, and -1 pads a short list."""
-        count = len(queries.vectors)
-        items = np.empty((count, min(k, self.size)), np.int32)
+        vectors, history, excluded = np.ascontiguousarray(queries.vectors, np.float32), *queries[1:]
+        items = np.empty((len(vectors), min(k, self.size)), np.int32)
         scores = np.empty(items.shape, np.float32)
-        vectors = np.zeros((count + TILE_ROWS, self._panels.shape[1]), np.float32)
-        vectors[:count] = queries.vectors
         base = self._base
         if allowed is not None:
             base = base.copy()
             base[: self.size][~allowed] = -np.inf
-        neighbours = self.neighbours or _NO_NEIGHBOURS
-        weights = neighbours.history_weights(queries.history) if self.neighbours else neighbours.weights
+        model = self._factors.items, self._rounded, base, self._neighbours
 
         def rank(first: int, last: int) -> None:
-            history, excluded = (Rows(rows.indptr[first : last + 1], rows.indices) for rows in queries[1:])
-            sparse = history, weights[first:], neighbours.rows, neighbours.weights
-            out = items[first:last], scores[first:last]
-            kernels.top_k(vectors[first:], self._panels, base, *sparse, excluded, *out)
+            past = Rows(history.indptr[first : last + 1], history.indices)
+            barred = Rows(excluded.indptr[first : last + 1], excluded.indices)
+            kernels.top_k(vectors[first:last], past, barred, *model, items[first:last], scores[first:last])
 
-        in_threads(rank, count, 4 * kernels.GROUP)
+        in_threads(rank, len(vectors), 4 * kernels.GROUP)
         return items, scores
+
+    # The parts as the kernels take them: all present, and of one type, so that they are compiled once.
+
+    @cached_property
+    def _factors(self) -> Factors:
+        nothing = np.empty((self.size, 0), np.float32)
+        items, history, own, unit = self.factors or Factors(nothing, nothing)
+        items, history, own = map(_plain, (items, history, items[:0] if own is None else own))
+        return Factors(items, history, own, bool(unit))
+
+    @cached_property
+    def _neighbours(self) -> Neighbours:
+        rows, weights, power = self.neighbours or Neighbours(Rows.empty(0), np.empty(0, np.float32))
+        return Neighbours(rows, _plain(weights), float(power))
 
     @cached_property
     def _base(self) -> Floats:
-        base = np.full(self.size + -self.size % TILE_LANES, -np.inf, np.float32)
+        base = np.full(self.size + -self.size % BLOCK, -np.inf, np.float32)
         base[: self.size] = 0 if self.bias is None else self.bias
         return base
 
     @cached_property
-    def _panels(self) -> Floats:
-        vectors = self.factors.items if self.factors else np.empty((self.size, 0), np.float32)
-        whole, dim = self.size // TILE_LANES, vectors.shape[1]
-        panels = aligned((len(self._base) // TILE_LANES, dim, TILE_LANES))
-        panels[:whole] = vectors[: whole * TILE_LANES].reshape(whole, TILE_LANES, dim).transpose(0, 2, 1)
-        panels[whole:] = 0
-        panels[whole:, :, : self.size % TILE_LANES] = vectors[whole * TILE_LANES :].T
-        return panels
+    def _rounded(self) -> RoundedItems:
+        return RoundedItems.of(self._factors.items)
+
+
+def _plain(values: Floats) -> Floats:
+    return np.require(values, np.float32, ["C_CONTIGUOUS", "WRITEABLE"])
 
 
 def unit_rows(vectors: Floats) -> Floats:

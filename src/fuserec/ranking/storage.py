@@ -21,10 +21,7 @@ Arrays = dict[str, NDArray[Any]]
 
 def check_destination(folder: Path) -> None:
     """Refuse a place that holds something other than a model, or that cannot be written."""
-    empty = folder.is_dir() and all(entry.name.startswith(".") for entry in folder.iterdir())
-    if folder.exists() and not empty and not (folder / FILE).is_file():
-        raise FuserecError(f"{folder} exists and is not a fuserec model. Choose another name.")
-    files.check_writable(folder)
+    files.check_folder(folder, FILE, "a fuserec model")
 
 
 def write(
@@ -70,13 +67,14 @@ def read(folder: Path) -> tuple[Interactions, Scorer, dict[str, Any], Arrays]:
     try:
         if header["format"] > FORMAT:
             raise FuserecError(f"{folder} was saved by {header['written_by']}. Upgrade fuserec to open it.")
-        data, scorer = _interactions(arrays, header), _scorer(arrays, header)
+        data = _interactions(arrays, header)
+        scorer = _scorer(len(data.items), arrays, header)
         _check_shapes(data, scorer)
         state = {name.removeprefix("state."): a for name, a in arrays.items() if name.startswith("state.")}
         return data, scorer, header["info"], state
     except FuserecError:
         raise
-    except (KeyError, TypeError, ValueError, pa.ArrowException) as error:
+    except (LookupError, StopIteration, OSError, TypeError, ValueError, pa.ArrowException) as error:
         raise FuserecError(f"{folder / FILE} is damaged: {error!r}.") from None
 
 
@@ -91,7 +89,7 @@ def _interactions(arrays: Arrays, header: Mapping[str, Any]) -> Interactions:
     )
 
 
-def _scorer(arrays: Arrays, header: Mapping[str, Any]) -> Scorer:
+def _scorer(size: int, arrays: Arrays, header: Mapping[str, Any]) -> Scorer:
     factors = neighbours = None
     if "factors.items" in arrays:
         vectors = arrays["factors.items"], arrays["factors.history"], arrays.get("factors.own")
@@ -99,7 +97,7 @@ def _scorer(arrays: Arrays, header: Mapping[str, Any]) -> Scorer:
     if "neighbours.weights" in arrays:
         rows = Rows(arrays["neighbours.indptr"], arrays["neighbours.indices"])
         neighbours = Neighbours(rows, arrays["neighbours.weights"], header["history_power"])
-    return Scorer(len(_unpack(arrays["labels.items"])), factors, arrays.get("bias"), neighbours)
+    return Scorer(size, factors, arrays.get("bias"), neighbours)
 
 
 def _check_shapes(data: Interactions, scorer: Scorer) -> None:
@@ -107,6 +105,8 @@ def _check_shapes(data: Interactions, scorer: Scorer) -> None:
     users, items = len(data.users), len(data.items)
     shapes: list[tuple[NDArray[Any] | None, tuple[int, ...]]] = [(scorer.bias, (items,))]
     fine = _is_matrix(data.pairs, users, items, len(data))
+    fine &= data.titles is None or len(data.titles) == items
+    fine &= data.times is None or data.times.shape == (len(data),)
     if factors := scorer.factors:
         dim = factors.items.shape[-1]
         shapes += [
@@ -144,6 +144,6 @@ def _pack(texts: pa.Array) -> NDArray[np.uint8]:
 
 
 def _unpack(packed: NDArray[Any]) -> pa.Array:
-    texts = pa.ipc.open_stream(pa.py_buffer(packed)).read_next_batch().column(0)
+    texts = pa.ipc.open_stream(pa.py_buffer(packed.reshape(len(packed)))).read_next_batch().column(0)
     texts.validate(full=True)
     return texts

@@ -1,0 +1,60 @@
+"""A model's vectors, for a database that ranks by inner product."""
+
+import json
+import warnings
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from fuserec import files
+from fuserec.arrays import Floats
+from fuserec.data import Interactions
+from fuserec.data.arrow import to_arrow
+from fuserec.errors import FuserecError
+from fuserec.ranking.scorer import Scorer
+
+MANIFEST = "fuserec-export.json"
+
+
+class PartialExportWarning(UserWarning):
+    """The exported vectors give only a part of the model's score."""
+
+
+def vectors(data: Interactions, scorer: Scorer) -> tuple[Floats, Floats]:
+    """Those of the users and of the items. A last column, 1 against the bias, brings that in."""
+    if not scorer.factors:
+        raise FuserecError("This model has no vectors to export. Write its lists with `recommend --all`.")
+    users, items = scorer.user_vectors(np.arange(len(data.users)), data.pairs), scorer.factors.items
+    if scorer.bias is None:
+        return users, items
+    return np.column_stack([users, np.ones(len(users), np.float32)]), np.column_stack([items, scorer.bias])
+
+
+def write(folder: Path, data: Interactions, scorer: Scorer) -> None:
+    from pyarrow import parquet
+
+    files.check_folder(folder, MANIFEST, "an earlier export")
+    users, items = vectors(data, scorer)
+    manifest = {"dimension": items.shape[1], "metric": "inner product", "whole_score": not scorer.neighbours}
+    with ExitStack() as finish:  # no file is replaced until all are written
+
+        def new(name: str) -> Path:
+            return finish.enter_context(files.replacing(folder / name))
+
+        for kind, ids, values in (("user", data.users, users), ("item", data.items, items)):
+            columns = {f"{kind}_id": ids.take(np.arange(len(ids)))}
+            if kind == "item" and data.titles is not None:
+                columns["title"] = data.titles
+            np.save(new(f"{kind}_ids.npy"), np.array(columns[f"{kind}_id"].to_pylist()), allow_pickle=False)
+            np.save(new(f"{kind}_vectors.npy"), values)
+            columns["vector"] = pa.FixedSizeListArray.from_arrays(to_arrow(values.ravel()), values.shape[1])
+            parquet.write_table(pa.table(columns), new(f"{kind}s.parquet"))
+        new(MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+    if scorer.neighbours:
+        message = (
+            "The model's item-item part cannot be written as vectors, so lists from this export will differ "
+            "from the model's. For an exact export, train with --model hfgcl."
+        )
+        warnings.warn(message, PartialExportWarning, stacklevel=3)

@@ -1,0 +1,95 @@
+"""The search is exact, however badly the vectors round."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from fuserec import FuserecError
+from fuserec.arrays import Rows
+from fuserec.ranking import Factors, Queries, Recommender, Scorer, kernels
+from fuserec.ranking.rounding import BLOCK
+from tests.ranking.reference import FULL, by_bias, case, log
+
+
+def search(items, users, k, bias=None):
+    items, nothing = items.astype(np.float32), Rows.empty(len(users))
+    scorer = Scorer(len(items), Factors(items, items), bias)
+    return scorer.top_k(Queries(users.astype(np.float32), nothing, nothing), k)
+
+
+HARD = {
+    "normal": lambda rng, shape: rng.standard_normal(shape),
+    "alike": lambda rng, shape: 1 + 1e-3 * rng.standard_normal(shape),
+    "one column dwarfs the rest": lambda rng, shape: rng.random(shape) + 1e3 * (np.arange(shape[1]) == 0),
+    "any length": lambda rng, shape: rng.normal(size=shape) * 10 ** rng.uniform(-9, 9, (shape[0], 1)),
+    "largest whole sums": lambda rng, shape: rng.choice([-1.0, 1.0], (shape[0], 1)) * np.ones(shape),
+    "mostly zero": lambda rng, shape: rng.standard_normal(shape) * (rng.random(shape) < 0.05),
+    "tiny": lambda rng, shape: 1e-12 * rng.standard_normal(shape),
+}
+
+
+@pytest.mark.parametrize("dim", [1, 3, 4, 13, 64, 130, 2000])
+@pytest.mark.parametrize("kind", HARD)
+def test_the_bound_never_drops_a_better_item(kind, dim):
+    random = np.random.default_rng(dim)
+    items = HARD[kind](random, (3 * BLOCK + 5, dim)).astype(np.float32)
+    users = np.vstack([HARD[kind](random, (5, dim)), random.standard_normal((5, dim)), np.zeros(dim)])
+    # A list of the whole catalogue is never full, so nothing is dropped from it.
+    every, scores = search(items, users, len(items))
+    users = users.astype(np.float32).astype(np.float64)
+    error = scores - np.take_along_axis(users @ items.T, every, 1)
+    assert (abs(error) <= 1e-5 * np.take_along_axis(abs(users) @ abs(items.T), every, 1)).all()
+    for k in (1, 7):
+        found, best = search(items, users, k)
+        np.testing.assert_array_equal(found, every[:, :k])
+        np.testing.assert_array_equal(best, scores[:, :k])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_ties_go_to_the_lower_item_as_in_a_full_sort(seed):
+    random = np.random.default_rng(seed)
+    size, k = random.integers(1, 3 * BLOCK), random.integers(1, 40)
+    items, users = random.integers(-2, 3, (size, 3)), random.integers(-2, 3, (random.integers(1, 12), 3))
+    bias = random.integers(2, size=size).astype(np.float32)
+    expected = np.argsort(-(users @ items.T + bias), kind="stable")[:, :k]
+    np.testing.assert_array_equal(search(items, users, k, bias)[0], expected)
+
+
+@pytest.mark.parametrize("users", [kernels.GROUP + step for step in (-1, 0, 1)] + [8 * kernels.GROUP + 3])
+def test_a_list_does_not_depend_on_who_shares_its_batch(users):
+    rec = case(FULL, users=users, dim=37).rec
+    together = rec.rank(np.arange(users), 5)
+    alone = [rec.rank(np.array([user]), 5) for user in range(users)]
+    np.testing.assert_array_equal(together.items, np.vstack([one.items for one in alone]))
+    np.testing.assert_array_equal(together.scores, np.vstack([one.scores for one in alone]))
+
+
+def test_the_best_items_may_be_the_first_ones():
+    assert search(-np.arange(100.0)[:, None], np.ones((1, 1)), 5)[0].tolist() == [[0, 1, 2, 3, 4]]
+
+
+def test_large_scores_are_not_squashed():
+    rec = by_bias(log("u:x v:a,b,c"), a=17, b=30, c=100)
+    assert rec.recommend("u")["item_id"].to_pylist() == ["c", "b", "a"]
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf, 1e30])
+def test_numbers_that_would_give_no_finite_score_are_refused(value):
+    vectors = np.array([[1], [value]], np.float32)
+    with pytest.raises(FuserecError, match="not finite"):
+        Recommender(log("u:a,b"), Scorer(2, Factors(vectors, vectors)))
+
+
+def test_memory_follows_the_lists_and_not_users_times_items():
+    size = 200_000
+    vectors = np.random.default_rng(0).standard_normal((size, 4), np.float32)
+    scorer, users = Scorer(size, Factors(vectors, vectors)), np.arange(10_000)
+    queries = scorer.queries(users, Rows.from_sizes(np.ones_like(users), users))
+    scorer.top_k(scorer.queries(users[:1], Rows.empty(1)), 1)
+    tracemalloc.start()
+    items, _ = scorer.top_k(queries, 10)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert items.shape == (10_000, 10) and (items >= 0).all() and (items != users[:, None]).all()
+    assert peak < 8 << 20
