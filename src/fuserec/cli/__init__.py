@@ -24,6 +24,9 @@ COMMANDS = {
     "train": "Train a model and save it.",
     "evaluate": "Score a saved model on held-out interactions.",
     "recommend": "List the best items for users.",
+    "similar": "List the items most like an item, or the users most like a user.",
+    "explain": "Show which of a user's past items lead to a recommendation.",
+    "export": "Write a model's vectors as Parquet and NumPy.",
 }
 for order, (name, summary) in enumerate(COMMANDS.items()):
     app.command(f"fuserec.cli.{name}:{name}", name=name, help=summary, sort_key=order)

@@ -1,0 +1,64 @@
+"""`fuserec recommend`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import fuserec
+from fuserec.cli.queries import Count, Flag, IdList, Model, Output, plain_warnings, tell
+from fuserec.cli.reading import ReadOptions, read_data
+from fuserec.errors import FuserecError
+
+
+def recommend(
+    model: Model,
+    /,
+    *users: str,
+    everyone: Annotated[Flag, Parameter(name="--all")] = False,
+    histories: Annotated[list[Path] | None, Parameter(negative=())] = None,
+    k: Count = 10,
+    output: Output = None,
+    allow: IdList = None,
+    allow_file: Path | None = None,
+    deny: IdList = None,
+    deny_file: Path | None = None,
+    include_seen: Flag = False,
+    options: ReadOptions = ReadOptions(),  # noqa: B008 - frozen
+) -> None:
+    """List the best items for users.
+
+    Args:
+        users: Their ids. Put `--` before ids that start with a hyphen.
+        everyone: Every user of the model.
+        histories: A log of new users, or of known users' fresh events. Each of its users gets a list.
+        allow: Recommend only this item. Repeat it for more.
+        allow_file: Recommend only the items in this file, one id a line.
+        deny: Never recommend this item. Repeat it for more.
+        deny_file: Never recommend the items in this file.
+        include_seen: Let a user's past items be recommended again.
+    """
+    from fuserec.cli.output import write
+
+    if bool(users) + everyone + bool(histories) != 1:
+        raise FuserecError("Say whom to recommend for, in one way: user ids, --all or --histories.")
+    allow, deny = _items(allow, allow_file), _items(deny, deny_file)
+    rec = fuserec.load(model)
+    if unknown := [
+        user for user, number in zip(users, rec.data.users.find(users), strict=True) if number < 0
+    ]:
+        named = ", ".join(map(repr, unknown[:10])) + ", ..." * (len(unknown) > 10)
+        tell(f"Not in the model, so given the most popular items: {named}")
+    whom = read_data(histories, options) if histories else users or None
+    with plain_warnings():
+        write(rec.stream(whom, k, allow=allow, deny=deny, include_seen=include_seen), output)
+
+
+def _items(ids: list[str] | None, file: Path | None) -> list[str] | None:
+    if file is None:
+        return ids
+    try:
+        lines = file.read_text("utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        raise FuserecError(f"{file} is not UTF-8 text.") from None
+    return [*(ids or ()), *filter(str.strip, lines)]
