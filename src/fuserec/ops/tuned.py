@@ -149,7 +149,8 @@ class _Propagate(torch.autograd.Function):
         nodes, dim = table.shape
         all_rows, all_links, ones = ops.everything(nodes)
         rows, links = (all_rows, all_links) if rows is None else (rows, ops.link(rows, nodes))
-        ctx.call = ops, graphs, mixes, links
+        depth = max(level for mix in mixes for level, weight in enumerate(mix) if weight)
+        ctx.call = ops, graphs, depth, mixes, links
         out = ops.empty(len(mixes) * len(rows), dim).view(len(mixes), len(rows), dim)
 
         def collect(level: int, layer: Tensor, post: Tensor) -> None:
@@ -159,9 +160,10 @@ class _Propagate(torch.autograd.Function):
 
         collect(0, table, ones)
         source, target = ops.buffers(nodes, dim)
-        ops.hop(Hop(graphs[0], None, source, graphs[0].scale, all_links, table, 1.0))
-        for level, graph in enumerate(graphs, 1):
-            last = level == len(graphs)
+        if depth:
+            ops.hop(Hop(graphs[0], None, source, graphs[0].scale, all_links, table, 1.0))
+        for level, graph in enumerate(graphs[:depth], 1):
+            last = level == depth
             post = ones if last else graphs[level].scale
             moves = noise and Noise(noise.directions, noise.picks[level - 1])
             ops.hop(Hop(graph, source, target, post, links, noise=moves, linked="targets" if last else None))
@@ -171,19 +173,19 @@ class _Propagate(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradients: Tensor) -> tuple[Tensor | None, ...]:
-        ops, graphs, mixes, links = ctx.call
+        ops, graphs, depth, mixes, links = ctx.call
         (_, rows, dim), nodes = gradients.shape, len(links.head)
         gradients = gradients.contiguous()
         source = None
         # Horner's rule: each level adds its share of the gradient to the hop from the level above.
-        for level in range(len(graphs), -1, -1):
+        for level in range(depth, -1, -1):
             shares = [(g, mix[level]) for g, mix in zip(gradients, mixes, strict=True) if mix[level]]
             if len(shares) > 1:
                 shares = [(sum(gradient * weight for gradient, weight in shares), 1.0)]
             seeds, weight = shares[0] if shares else (None, 0.0)
             target = ops.buffers(nodes, dim)[level % 2] if level else ops.empty(nodes, dim)
             post = graphs[level - 1].scale if level else ops.everything(nodes)[2]
-            sparse = level == len(graphs) - 1 and rows < nodes // 4
+            sparse = level == depth - 1 and rows < nodes // 4
             graph = graphs[min(level, len(graphs) - 1)]
             ops.hop(
                 Hop(graph, source, target, post, links, seeds, weight, None, "sources" if sparse else None)

@@ -1,0 +1,84 @@
+"""A part of the training data, held back to choose settings and weights."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fuserec.blending.blend import Blend
+from fuserec.blending.parts import Parts
+from fuserec.blending.shortlist import DEPTH, Shortlist
+from fuserec.data import Interactions
+from fuserec.data.splitting import SplitBy
+from fuserec.errors import FuserecError
+from fuserec.evaluation import Holdout
+from fuserec.ranking import Ranker, Scorer
+from fuserec.ranking.recommender import popularity
+
+METRIC = f"ndcg@{DEPTH}"
+SHARE = 0.1
+FEWEST_USERS, FEWEST_PAIRS = 30, 200  # below which a choice would be mostly luck
+LISTED = 64
+
+
+class Blended(NamedTuple):
+    score: float
+    blend: Blend
+
+
+@dataclass(frozen=True)
+class Validation:
+    train: Interactions
+    holdout: Holdout
+    by: str
+
+    @classmethod
+    def of(cls, data: Interactions, seed: int) -> Validation | None:
+        """By time where that leaves enough users to score, else at random. None if the log is too small."""
+        timed = data.times is not None and data.times.min() < data.times.max()
+        ways: list[SplitBy] = ["time", "last", "random"] if timed else ["random"]
+        for by in ways:
+            try:
+                train, held = data.split(SHARE, by, seed)
+            except FuserecError:
+                continue
+            holdout = Holdout.of(train, held)
+            if len(holdout.users) >= FEWEST_USERS and len(holdout.truth.indices) >= FEWEST_PAIRS:
+                return cls(train, holdout, by)
+        return None
+
+    def sample(self, scores: float) -> Validation:
+        """The same with fewer users, so that ranking for them takes about this many scores."""
+        count = int(np.clip(scores / len(self.train.items), 1000, 20_000))
+        if count >= len(self.holdout.users):
+            return self
+        rows = np.sort(np.random.default_rng(0).choice(len(self.holdout.users), count, replace=False))
+        return replace(self, holdout=self.holdout.take(rows))
+
+    def score(self, scorer: Scorer, ranker: Ranker = Scorer.top_k) -> float:
+        return self.holdout.ndcg(self.holdout.lists(scorer, DEPTH, ranker), DEPTH)
+
+    def summary(self, **scores: float) -> dict[str, object]:
+        about = {"by": self.by, "users": len(self.holdout.users), "metric": METRIC}
+        return about | {"scores": {**scores, "popularity": self.score(popularity(self.train))}}
+
+    def blend(self, parts: Parts, start: Blend, passes: int = 3, ranker: Ranker = Scorer.top_k) -> Blended:
+        """The best weights near `start`. Each pass searches on the lists of the last, and is then checked."""
+        free = ["popularity"] + ["trend"] * (self.by != "random")
+        if parts.factors:
+            free += ["length_power"]
+        if parts.neighbours:
+            free += ["target_power", "source_power"] + ["neighbours", "history_power"] * bool(parts.factors)
+        blend, tried = start, []
+        for left in range(passes, -1, -1):
+            length = min(LISTED, len(self.train.items) // 2 + 1) if left else DEPTH
+            lists = self.holdout.lists(parts.scorer(blend), max(length, DEPTH), ranker)
+            tried.append(Blended(self.holdout.ndcg(lists, DEPTH), blend))
+            if not left:
+                break
+            blend = Shortlist(parts, self.holdout, lists[:, :length].copy()).improve(blend, free, 4)
+            if blend == tried[-1].blend:
+                break
+        return max(tried, key=lambda one: one.score)

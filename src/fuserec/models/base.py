@@ -1,0 +1,97 @@
+"""What every model shares: presets, and the way from settings to a `Recommender`."""
+
+from __future__ import annotations
+
+import time
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+
+from fuserec.errors import FuserecError
+from fuserec.settings import Settings
+from fuserec.training.run import Run
+
+if TYPE_CHECKING:
+    from fuserec.arrays import Floats
+    from fuserec.blending.validation import Validation
+    from fuserec.data import Interactions
+    from fuserec.ranking import Recommender, Scorer
+
+Values = Mapping[str, Any]
+MODELS: dict[str, type[Model]] = {}
+"""Every model that has a name, including any defined outside this package."""
+
+
+class Learned(NamedTuple):
+    scorer: Scorer
+    state: Mapping[str, Floats] = {}
+
+
+class Model(Settings):
+    """Holds settings, whose defaults are its paper's. A setting that is given overrides any preset."""
+
+    name: ClassVar[str]
+    presets: ClassVar[tuple[str, ...]] = ("paper",)
+    on_benchmarks: ClassVar[Mapping[str, Values]] = {}
+    """Where the paper's settings differ by data set."""
+
+    preset: Literal["paper", "fast"] | None = None
+    """paper: the published method, nothing added. fast: its accuracy, sooner. With neither, validation
+    chooses what matters, and the model then learns from all the data."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        if "name" in vars(cls):
+            MODELS[cls.name] = cls
+
+    def model_post_init(self, _: Any) -> None:
+        if self.preset not in (None, *self.presets):
+            has = " or ".join(self.presets) or "none"
+            raise FuserecError(f"{self.name} has no preset {self.preset!r}: use {has}, or another --model")
+
+    def fit(self, data: Interactions | Any, seed: int = 0, **options: Any) -> Recommender:
+        """Learn from a log, or from anything that `read` takes. The options are those of `Run`."""
+        from fuserec.data import Interactions, read
+        from fuserec.ranking import Recommender
+
+        began, run = time.perf_counter(), Run(seed, **options)
+        data = data if isinstance(data, Interactions) else read(data)
+        model, validation, run = self._plan(data, run)
+        scorer, state = model.learn(data, run)
+        settings = model.model_dump(mode="json")
+        info = {"model": self.name, "settings": settings, "seed": int(seed), "validation": validation}
+        return Recommender(data, scorer, info | {"seconds": time.perf_counter() - began}, state)
+
+    def settled(self, data: Interactions) -> Self:
+        """With the settings that the preset and the data imply."""
+        given = self.model_fields_set
+        return self.but(**{name: value for name, value in self.implied(data).items() if name not in given})
+
+    def implied(self, data: Interactions) -> Values:
+        from fuserec.data.known import recognise
+
+        known = recognise(data) if self.on_benchmarks and self.preset == "paper" else None
+        return self.on_benchmarks.get(known or "", {})
+
+    def choose(self, data: Interactions, validation: Validation, run: Run) -> tuple[Self, Values]:
+        """With no preset: the settings to learn `data` with, and the summary of their validation."""
+        scorer = self.settled(validation.train).learn(validation.train, run).scorer
+        return self.settled(data), validation.summary(**{self.name: validation.score(scorer)})
+
+    def unvalidated(self, data: Interactions) -> Self:
+        """With no preset, the settings for a log that is too small to validate."""
+        return self.settled(data)
+
+    @abstractmethod
+    def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
+        """Learn with exactly these settings. `previous` had the same, and part of the data."""
+
+    def _plan(self, data: Interactions, run: Run) -> tuple[Self, Values | None, Run]:
+        from fuserec.blending.validation import Validation
+
+        if self.preset is not None:
+            return self.settled(data), None, run
+        if (validation := Validation.of(data, run.seed)) is None:
+            return self.unvalidated(data), None, run
+        return *self.choose(data, validation, replace(run, watch=None)), run

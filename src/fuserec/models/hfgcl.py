@@ -1,0 +1,103 @@
+"""HFGCL: Zhang, Sang, Zhang, Zhang and Yang, Fusion Self-supervised Learning for Recommendations, 2024.
+
+The equations are reconstructed from the paper's prose: see docs/method.md.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Literal, Self
+
+from pydantic import Field, model_validator
+
+from fuserec.models.base import Values
+from fuserec.models.trained import Trained
+from fuserec.training.method import L2, ContrastWeight, Epochs, Temperature
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from fuserec.data import Interactions
+    from fuserec.training.network import Network
+
+
+ABLATIONS: dict[str, Values] = {
+    "b": {"first_layer": 0, "contrast": "pair"},
+    "h": {"contrast": "pair"},
+    "s": {"contrast": "pair+self"},
+    "w/o high": {"first_layer": 0},
+    "w/o GCN": {"first_layer": 0, "layers": 0},
+    "w/o view": {"contrast": "self"},
+    "w/o CL": {"contrast": "none"},
+}
+
+
+class HFGCL(Trained):
+    """High-order layers only, and a contrastive loss whose anchor fuses a user with their item."""
+
+    name = "hfgcl"
+    presets = ("paper", "fast")
+    splits_columns = True
+    on_benchmarks = {"amazon-book": {"batch_size": 4096}, "tmall": {"batch_size": 4096}}
+
+    l2: L2 = 1e-6
+    epochs: Epochs = 4
+    temperature: Temperature = 0.29
+    contrast_weight: ContrastWeight = 1.0
+    first_layer: int = Field(2, ge=0)
+    """h, the lowest layer in the final vectors."""
+    alpha: float = Field(0.5, ge=0, le=1)
+    """α, the user's share of the fused anchor."""
+    contrast: Literal["fusion", "pair", "self", "pair+self", "none"] = "fusion"
+    """The contrastive loss. All but fusion are the paper's ablations."""
+    spectral_rounds: int = Field(0, ge=0, le=1000)
+    """Start from vectors smoothed over the graph this many times, and not from Xavier's."""
+
+    @model_validator(mode="after")
+    def _check_layers(self) -> Self:
+        if self.first_layer > self.layers:
+            raise ValueError(f"first_layer ({self.first_layer}) cannot be above layers ({self.layers})")
+        return self
+
+    def implied(self, data: Interactions) -> Values:
+        if self.preset == "paper":
+            return super().implied(data)
+        batches = 8 * math.ceil(len(data) / 256 / 100 / 8)
+        return {
+            "epochs": 1.25,
+            "batch_size": 256,
+            "batches_per_step": batches,
+            "learning_rate": 3e-3,
+            "beta1": 0.8,
+            "beta2": 0.98,
+            "cooldown": 0.7,
+            "spectral_rounds": 12,
+        }
+
+    def continued(self) -> Self:
+        return super().continued().but(spectral_rounds=0)
+
+    def prepare(self, net: Network) -> None:
+        from fuserec.training.start import spectral
+
+        return spectral(net, 0.012, self.spectral_rounds) if self.spectral_rounds else net.fill_xavier()
+
+    @property
+    def mix(self) -> list[float]:
+        return self.mean_of(self.first_layer, self.layers)  # Eq. 7
+
+    def loss(self, net: Network, nodes: Tensor, views: Tensor) -> Tensor:
+        triples, tau = views.squeeze(0), self.temperature
+        loss, pairs = net.bpr(triples), triples[:2]
+        if self.contrast == "fusion":
+            units = net.unit(pairs.transpose(0, 1))
+            user, item = units.unbind(1)
+            fused = 2 * item.lerp(user, self.alpha)  # Eq. 8, and not normalised again
+            fusion = net.contrast(fused, units.flatten(1, 2), (user * item).sum(-1), tau)  # Eq. 9
+            return loss + self.contrast_weight * fusion
+        # Each of these is a term for users plus one for items, which is twice the mean over both.
+        if "pair" in self.contrast:
+            loss = loss + 2 * self.contrast_weight * net.nce(pairs, pairs.flip(0), tau)  # Eq. 6
+        if "self" in self.contrast:
+            loss = loss + 2 * self.contrast_weight * net.nce(pairs, pairs, tau)  # Eq. 10
+        return loss

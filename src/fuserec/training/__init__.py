@@ -1,0 +1,1 @@
+"""The one training loop. Only `method` and `run` load without torch."""

@@ -1,0 +1,46 @@
+"""The state of one training on disk. Each process keeps its own columns."""
+
+import hashlib
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from fuserec import files
+from fuserec.training.run import Run
+from fuserec.training.team import Team
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+class Checkpoints:
+    def __init__(self, folder: Path, identity: str, run: Run, team: Team) -> None:
+        """`identity` names the data and the settings, so that no other training resumes from these files."""
+        digest = hashlib.sha256(f"{identity} {run.seed} {run.kernels} {team.size}".encode()).hexdigest()
+        self._folder, self._prefix = folder, f"{digest[:16]}-rank{team.rank}-step"
+        self._run, self._team, self._saved = run, team, time.monotonic()
+
+    def due(self, finished: bool) -> bool:
+        """A finished training is kept sooner, because a later stage of the same fit may be killed."""
+        pause = self._run.checkpoint_seconds / (2 if finished else 1)
+        return self._team.least(time.monotonic() - self._saved) >= pause
+
+    def save(self, step: int, arrays: Arrays, notes: Mapping[str, Any]) -> None:
+        files.write_arrays(self._path(step), arrays, notes)
+        self._team.least(0)  # the older files go only once every process has written the new one
+        for other in self._steps() - {step}:
+            self._path(other).unlink()
+        self._saved = time.monotonic()
+
+    def load(self) -> tuple[int, Arrays, dict[str, Any]] | None:
+        """The latest step that every process has."""
+        step = int(self._team.least(max(self._steps(), default=0) if self._run.resume else 0))
+        return (step, *files.read_arrays(self._path(step))) if step else None
+
+    def _steps(self) -> set[int]:
+        return {int(path.stem.removeprefix(self._prefix)) for path in self._folder.glob(f"{self._prefix}*")}
+
+    def _path(self, step: int) -> Path:
+        return self._folder / f"{self._prefix}{step}.safetensors"

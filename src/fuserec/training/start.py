@@ -1,0 +1,48 @@
+"""Better first vectors than random ones."""
+
+import numpy as np
+import torch
+
+from fuserec.data import Interactions
+from fuserec.ranking import Recommender
+from fuserec.training.network import ROWS_AT_ONCE, Network
+
+
+@torch.no_grad()
+def spectral(net: Network, deviation: float, rounds: int) -> None:
+    """Smooth random vectors over the graph, and spread them out again, several times over.
+
+    That is most of what the first epochs of contrastive training would do, at the cost of a few steps.
+    """
+    table, team = net.table.detach(), net.team
+    roots = 1 / net.graph.scale[:, None]
+    trivial = roots / roots.norm()  # the graph's first eigenvector, which says nothing
+    net.fill([1.0, 1.0])
+    for _ in range(rounds):
+        smooth = net.propagate([[0.0, 0.5, 0.5]])[0]
+        smooth.addmm_(trivial, trivial.T @ smooth, alpha=-1)
+        # Equal lengths give a small community as much room as a large one.
+        smooth *= roots / _lengths(net, smooth)
+        gram = team.join(sum(team.join(rows).T @ rows for rows in smooth.split(ROWS_AT_ONCE)))  # type: ignore[arg-type]
+        spreads, axes = torch.linalg.eigh(gram.double().cpu())
+        whitening = axes * (spreads + 1e-4 * spreads[-1] + 1e-30).rsqrt() @ axes.T
+        for rows, out in zip(smooth.split(ROWS_AT_ONCE), table.split(ROWS_AT_ONCE), strict=True):
+            torch.mm(team.join(rows), whitening[:, net.columns].to(out), out=out)
+    table *= roots / _lengths(net, table) * (deviation * net.dim**0.5 / roots.square().mean().sqrt())
+
+
+def _lengths(net: Network, vectors: torch.Tensor) -> torch.Tensor:
+    return net.team.total(vectors.norm(dim=1, keepdim=True).square()).sqrt().clamp(min=1e-20)
+
+
+@torch.no_grad()
+def carry_over(net: Network, data: Interactions, previous: Recommender) -> None:
+    """Start from a model trained on part of the data. A new user or item starts among its neighbours."""
+    for name, values in previous.state.items():
+        if name != "table" and net.state[name].requires_grad:
+            net.state[name].copy_(torch.tensor(values))
+    users, items = data.users.find(previous.data.users), data.items.find(previous.data.items)
+    known = torch.tensor(np.r_[users, items + len(data.users)], device=net.device).long()
+    trained = torch.tensor(previous.state["table"][:, net.columns], device=net.device)
+    net.table.mul_(1e-3)[known] = trained
+    net.table.add_(net.propagate([[0.0, 1.0]])[0])[known] = trained

@@ -1,0 +1,85 @@
+"""Several processes, each owning some columns of every vector.
+
+Propagation treats columns independently, so only a step's rows are ever exchanged. With one process, every
+exchange is the identity.
+"""
+
+import atexit
+import os
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from fuserec.errors import FuserecError
+from fuserec.training.run import rank_and_size
+
+PATIENCE = timedelta(minutes=30)  # with a process that has gone silent; one that has died is seen at once
+
+
+def own_device(device: str) -> str:
+    """Under torchrun, each process takes the card of its local rank."""
+    shared = rank_and_size()[1] > 1 and (device == "cuda" or (device == "auto" and torch.cuda.is_available()))
+    return f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if shared else device
+
+
+class Team:
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+        self.rank, self.size = rank_and_size()
+        if self.size > 1 and not dist.is_initialized():
+            backend = "nccl" if device.type == "cuda" else "gloo"
+            self._call(dist.init_process_group, backend, timeout=PATIENCE)
+            atexit.register(dist.destroy_process_group)
+
+    def columns(self, dim: int) -> slice:
+        if dim % self.size:
+            raise FuserecError(f"{self.size} processes cannot share {dim} columns equally: change dim.")
+        return slice(self.rank * dim // self.size, (self.rank + 1) * dim // self.size)
+
+    def to_rows(self, columns: Tensor) -> Tensor:
+        """From our columns of everything, to all columns of our equal share of the first axis."""
+        if self.size == 1:
+            return columns
+        return torch.cat(self._swap(columns).chunk(self.size), -1)
+
+    def to_columns(self, rows: Tensor) -> Tensor:
+        """The inverse of `to_rows`."""
+        return rows if self.size == 1 else self._swap(torch.cat(rows.chunk(self.size, -1)))
+
+    def join(self, columns: Tensor) -> Tensor:
+        """Everyone's columns side by side."""
+        if self.size == 1:
+            return columns
+        parts = [columns.new_empty(columns.shape) for _ in range(self.size)]
+        self._call(dist.all_gather, parts, columns.contiguous())
+        return torch.cat(parts, -1)
+
+    def total(self, values: Tensor) -> Tensor:
+        """The sum over processes, in place."""
+        if self.size > 1:
+            self._call(dist.all_reduce, values)
+        return values
+
+    def least(self, value: float) -> float:
+        """The smallest of everyone's values, so that all decide alike."""
+        if self.size == 1:
+            return value
+        return float(self.join(torch.tensor([value], dtype=torch.float64, device=self.device)).min())
+
+    def _swap(self, parts: Tensor) -> Tensor:
+        received = parts.new_empty(parts.shape)
+        self._call(dist.all_to_all_single, received, parts.contiguous())
+        return received
+
+    def _call(self, collective: Callable[..., Any], *arguments: Any, **options: Any) -> None:
+        try:
+            collective(*arguments, **options)
+        except RuntimeError as error:
+            raise FuserecError(
+                f"Process {self.rank} lost contact with another of the {self.size}, so the job has ended. "
+                f"Run it again with --resume to go on from its last checkpoint. ({error})"
+            ) from None

@@ -1,0 +1,56 @@
+"""From a trained table to the vectors that rank, and ranking on the training device."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fuserec.arrays import Floats, Ints
+from fuserec.ops.plain import Mix
+from fuserec.ranking import Factors, Queries, Scorer
+from fuserec.training.network import Network
+
+SCORES_AT_ONCE = 1 << 27
+
+
+@torch.no_grad()
+def factors(net: Network, mix: Mix) -> Factors:
+    """A user's layers above 0 are sums over their items, so those are kept by item."""
+    graph, (users, items), ops = net.graph, net.sides, net.ops.exact()
+    own = net.team.join(net.table[users] * mix[0]) if mix[0] else None
+    if any(mix[1:]):
+        nodes = torch.arange(graph.users, graph.nodes, device=net.device)
+        final, below = net.team.join(
+            ops.propagate([graph] * (len(mix) - 1), net.table, [mix, [*mix[1:], 0.0]], nodes)
+        )
+        history = below * graph.scale[items, None]
+    else:
+        # With no hops, history stands for the linear map that best predicts users from their items.
+        assert own is not None
+        final = net.team.join(net.table[items] * mix[0])
+        sums = net.team.join(ops.propagate([graph], net.table / graph.scale[:, None], [[0.0, 1.0]])[0, users])
+        gram = (sums.T @ sums).double()
+        ridge = torch.eye(net.dim, device=net.device) * (1e-4 * gram.diagonal().mean() + 1e-30)
+        linear = torch.linalg.solve(gram + ridge, (sums.T @ own).double()).float()
+        history, own = net.team.join(net.table[items]) @ linear, own - sums @ linear
+    return Factors(to_numpy(final), to_numpy(history), None if own is None else to_numpy(own))
+
+
+def to_numpy(tensor: Tensor) -> Floats:
+    return tensor.detach().cpu().contiguous().numpy()
+
+
+def top_k(device: torch.device, scorer: Scorer, queries: Queries, k: int) -> tuple[Ints, Floats]:
+    """`Scorer.top_k` in plain PyTorch, for vectors and a bias. Ties may fall either way."""
+    if scorer.factors is None or scorer.neighbours is not None:
+        return scorer.top_k(queries, k)
+    bias = np.zeros(scorer.size, np.float32) if scorer.bias is None else scorer.bias
+    arrays = queries.vectors, scorer.factors.items, bias, queries.excluded.owners(), queries.excluded.indices
+    vectors, items, base, rows, columns = (torch.tensor(array, device=device) for array in arrays)
+    size, bounds, tops = max(SCORES_AT_ONCE // scorer.size, 1), queries.excluded.indptr, []
+    for first in range(0, len(vectors), size):
+        scores = base.addmm(vectors[first : first + size], items.T)
+        seen = slice(bounds[first], bounds[first + len(scores)])
+        scores[rows[seen] - first, columns[seen]] = -torch.inf
+        tops.append(scores.topk(min(k, scorer.size)))
+    best, found = (torch.cat(parts) for parts in zip(*tops, strict=True))
+    return found.masked_fill(best.isneginf(), -1).int().cpu().numpy(), to_numpy(best)
