@@ -11,6 +11,7 @@ from fuserec.arrays import Mask
 from fuserec.data.arrow import text_scalar, to_numpy, where_true
 from fuserec.data.columns import Columns, label
 from fuserec.data.names import Role
+from fuserec.data.numbering import Codes, Numbering
 from fuserec.data.options import ReadOptions
 from fuserec.data.table import BadValue, Parse, Table, shorten
 from fuserec.data.times import NO_TIME, Times, as_times
@@ -21,8 +22,8 @@ from fuserec.errors import FuserecError
 
 @dataclass
 class Events:
-    ids: dict[Role, pa.Array] = field(default_factory=dict)
-    integer: dict[Role, bool] = field(default_factory=dict)
+    codes: dict[Role, Codes] = field(default_factory=dict)
+    """The users and the items, or nothing if no row is left."""
     times: Times | None = None
     titles: Titles | None = None
     dropped: Counter[str] = field(default_factory=Counter)
@@ -30,9 +31,11 @@ class Events:
     """How many of the ratings are "negative", "zero", "one" and "other"."""
 
 
-def clean(parse: Parse, table: Table, columns: Columns, options: ReadOptions) -> Events:
+def clean(
+    parse: Parse, table: Table, columns: Columns, options: ReadOptions, ids: dict[Role, Numbering]
+) -> Events:
     """A row is counted under its first reason to be dropped, and its other cells are then not read."""
-    piece, events = parse(), Events()
+    piece, events, integer = parse(), Events(), {}
     cells = {
         role: values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
         for role, values in zip(columns, piece.columns, strict=True)
@@ -48,12 +51,13 @@ def clean(parse: Parse, table: Table, columns: Columns, options: ReadOptions) ->
 
     role: Role
     try:
-        for role in ("user", "item"):
-            cells[role], events.integer[role] = as_ids(cells[role])
+        for role in ids:
+            cells[role], integer[role] = as_ids(cells[role])
             drop(f"no {role}", ~filled(cells[role]))
         if table.header and table.sample:  # as when parts were joined with `cat`
-            user, item = (pc.equal(cells[r], text_scalar(table.header[columns[r]])) for r in events.integer)
-            drop("repeated header", to_numpy(pc.and_(user, item)))
+            same = (to_numpy(pc.equal(cells[r], text_scalar(table.header[columns[r]]))) for r in ids)
+            if (users := next(same)).any():
+                drop("repeated header", users & next(same))
         if (role := "label") in cells:
             drop("label is not yes", ~(as_numbers(cells[role], sign_only=True) > 0))
         if (role := "quantity") in cells:
@@ -88,7 +92,8 @@ def clean(parse: Parse, table: Table, columns: Columns, options: ReadOptions) ->
             f"{table.name}, {piece.where(int(rows[bad.row]))}: "
             f"the {role} {_shown(cells[role], bad.row)} in {label(table, columns[role])} {bad.problem}.{fix}"
         ) from None
-    events.ids = {role: cells[role] for role in events.integer}
+    if len(rows):
+        events.codes = {role: numbering.code(cells[role], integer[role]) for role, numbering in ids.items()}
     return events
 
 

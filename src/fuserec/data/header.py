@@ -61,7 +61,7 @@ class Request:
             width = usual_width(rows)[0]
             first = next((n for n, row in enumerate(rows) if not _is_title(row, width)), None)
             if first is None:
-                raise FuserecError(f"{name} has only one column. Name its separator with --separator.")
+                raise FuserecError(f"{name} has no row with two filled cells. Is --separator needed?")
             has_header = self._has_header([row for row in rows[first:] if len(row) == len(rows[first])], name)
         start = first + has_header
         sample = [row for row in rows[start:] if any(row)]

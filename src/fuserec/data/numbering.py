@@ -1,49 +1,132 @@
-"""Number a column of ids that arrives in pieces."""
+"""Number a column of ids that arrives in pieces.
+
+Arrow's dictionary encoder needs the whole column at once, and waits for memory on every row. This table lasts
+from piece to piece, so the text is never kept, and looks up many rows at a time, so the waits overlap.
+"""
+
+import os
+from functools import reduce
+from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from fuserec.arrays import Ints
-from fuserec.data.arrow import to_numpy
+from fuserec.arrays import Ints, Mask
+from fuserec.data.arrow import to_numpy, where_true
 from fuserec.data.ids import Ids, tidy
 
-HELD_BYTES = 256 << 20  # of text, before it is boiled down to its distinct ids and four bytes a row
+Words = NDArray[np.uint64]
+
+
+class Codes(NamedTuple):
+    """Stand-ins for ids, until all are known and can be put in order."""
+
+    entries: Ints
+    widths: Ints
+    """The table that each entry is in, or one for them all."""
 
 
 class Numbering:
     def __init__(self) -> None:
+        self._tables: dict[int, _Table] = {}  # by width, so that one long id does not widen the rest
         self._integer = True
-        self._held: list[pa.Array] = []
-        self._held_bytes = 0
-        self._distinct: list[pa.Array] = []
-        self._codes: list[tuple[int, Ints]] = []
+        self._lock = Lock()
 
-    def add(self, ids: pa.Array, integer: bool) -> None:
-        if len(ids):
-            self._integer &= integer
-            self._held.append(ids)
-            self._held_bytes += ids.nbytes
+    def code(self, ids: pa.Array, integer: bool) -> Codes:
+        """Stand-ins for ids that are neither empty nor end with a NUL. Threads may call this together."""
+        widths = (to_numpy(pc.binary_length(ids)) + 7) >> 3
+        present = np.flatnonzero(np.bincount(widths)) if np.ptp(widths) else widths[:1]
+        entries = np.empty(len(ids), np.int32)
+        for width in present.tolist():
+            chosen = widths == width
+            padded = pc.ascii_rpad(where_true(ids, chosen), 8 * width, "\0")
+            words = np.frombuffer(padded.buffers()[2], np.uint64, len(padded) * width).reshape(-1, width)
+            with self._lock:
+                self._integer &= integer
+                if width not in self._tables:
+                    self._tables[width] = _Table(width)
+                entries[chosen] = self._tables[width].enter(words)
+        return Codes(entries, (widths if len(present) > 1 else present).astype(np.uint8))
 
-    @property
-    def is_full(self) -> bool:
-        return self._held_bytes > HELD_BYTES
-
-    def compact(self) -> None:
-        if self._held:
-            chunks = pc.dictionary_encode(pa.chunked_array(self._held)).chunks
-            start = sum(map(len, self._distinct))
-            self._codes += [(start, to_numpy(chunk.indices)) for chunk in chunks]
-            self._distinct.append(tidy(chunks[-1].dictionary))
-            self._held, self._held_bytes = [], 0
-
-    def finish(self) -> tuple[Ids, Ints]:
-        """The ids, and the number of each row's."""
-        self.compact()
-        pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow holds on to
-        ids, numbers = Ids.number(pa.concat_arrays(self._distinct), self._integer)
-        rows, end = np.empty(sum(len(codes) for _, codes in self._codes), np.int32), 0
-        for start, codes in self._codes:
-            rows[end : (end := end + len(codes))] = numbers[start:].take(codes)
-        self._distinct, self._codes = [], []
+    def finish(self, pieces: list[Codes]) -> tuple[Ids, Ints]:
+        """The ids, and the number of each row's. Empties `pieces`."""
+        starts, texts = np.zeros(max(self._tables) + 1, np.int32), list[pa.Array]()
+        while self._tables:
+            width, table = self._tables.popitem()
+            starts[width] = sum(map(len, texts)) - 1
+            texts.append(table.text())
+        ids, numbers = Ids.number(tidy(pa.concat_arrays(texts)), self._integer)
+        rows = np.empty(end := sum(len(piece.entries) for piece in pieces), np.int32)
+        while pieces:
+            entries, widths = pieces.pop()
+            rows[end - len(entries) : end] = numbers.take(entries + starts[widths])
+            end -= len(entries)
         return ids, rows
+
+
+class _Table:
+    """An open-addressing hash table of keys that are a fixed number of words long. Entry 0 means none."""
+
+    def __init__(self, width: int) -> None:
+        self._keys: Words = np.zeros((1, width), np.uint64)
+        self._count = 1
+        self._slots = np.zeros(2, np.int32)
+        # Random, so that no file is slow by design. The numbers that `finish` gives do not depend on it.
+        self._factors = np.frombuffer(os.urandom(8 * width), np.uint64) | np.uint64(1)
+
+    def enter(self, keys: Words) -> Ints:
+        """The entry of each key, adding those that are new."""
+        if self._count + len(keys) > len(self._keys):
+            self._grow(self._count + len(keys))
+        slots, rows = self._first_slots(keys), np.arange(len(keys))
+        entries = found = self._slots.take(slots)
+        while len(missed := np.flatnonzero(self._differ(found, keys))):
+            rows, slots, found, keys = rows[missed], slots[missed], found[missed], keys.take(missed, axis=0)
+            if len(new := np.flatnonzero(found == 0)):
+                self._claim(slots[new], keys[new])
+            slots = (slots + (found != 0)) & (len(self._slots) - 1)
+            entries[rows] = found = self._slots.take(slots)
+        return entries
+
+    def text(self) -> pa.Array:
+        keys = self._keys[1 : self._count]
+        padded = pa.Array.from_buffers(pa.binary(keys[0].nbytes), len(keys), [None, pa.py_buffer(keys)])
+        return pc.ascii_rtrim(padded.cast(pa.string()), "\0")
+
+    def _first_slots(self, keys: Words) -> Ints:
+        mixed = np.zeros(len(keys), np.uint64)
+        for words, factor in zip(keys.T, self._factors, strict=True):
+            mixed += words
+            mixed *= factor
+            mixed ^= mixed >> 32
+        mixed *= self._factors[0]
+        mixed >>= 65 - len(self._slots).bit_length()
+        return mixed.view(np.int64)
+
+    def _differ(self, entries: Ints, keys: Words) -> Mask:
+        unequal: Mask = self._keys.take(entries, axis=0) != keys
+        differ: Mask = reduce(np.logical_or, unequal.T)  # `any` is slow along a short axis
+        return differ
+
+    def _claim(self, slots: Ints, keys: Words) -> None:
+        """Put keys in free slots. Of several that want one slot, the last gets it."""
+        self._slots[slots] = bids = np.arange(len(slots))
+        won = np.flatnonzero(self._slots[slots] == bids)
+        self._slots[slots[won]] = np.arange(self._count, self._count + len(won))
+        self._keys[self._count : self._count + len(won)] = keys[won]
+        self._count += len(won)
+
+    def _grow(self, needed: int) -> None:
+        keys, size = self._keys[: self._count], 1 << needed.bit_length()
+        self._keys = np.zeros((size, keys.shape[1]), np.uint64)
+        self._keys[: self._count] = keys
+        self._slots = np.zeros(4 * size, np.int32)
+        slots, entries = self._first_slots(keys[1:]), np.arange(1, self._count)
+        while len(entries):
+            free = self._slots[slots] == 0
+            self._slots[slots[free]] = entries[free]
+            left = self._slots[slots] != entries
+            slots, entries = (slots[left] + 1) & (len(self._slots) - 1), entries[left]

@@ -10,7 +10,6 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuserec.data.arrow import text_array
 from fuserec.data.columns import Columns, choose, label, unread_labels
 from fuserec.data.core import in_core
 from fuserec.data.events import Events, clean
@@ -18,7 +17,7 @@ from fuserec.data.header import Request
 from fuserec.data.ids import Ids
 from fuserec.data.interactions import Interactions
 from fuserec.data.names import Role
-from fuserec.data.numbering import Numbering
+from fuserec.data.numbering import Codes, Numbering
 from fuserec.data.options import ReadOptions
 from fuserec.data.sources import tables
 from fuserec.data.table import Parse, Table
@@ -27,7 +26,10 @@ from fuserec.data.titles import Titles, read_titles, titles_of
 from fuserec.errors import FuserecError
 
 _THREADS = 8  # about as many as one thread can feed with text
-_BLANKS = ["NA", "N/A", "#N/A", "NULL", "null", "None", "nan", "NaN", "\\N", "undefined"]
+_DOUBTFUL_IDS = {
+    r"(?i)^(#?n/?a|null|none|nan|\\n|undefined|total)$": "only an empty cell is missing",
+    r"^\d\.\d+[eE]\+\d+$": "a spreadsheet may have rounded several ids to it",
+}
 
 
 def read(source: Any, **options: Any) -> Interactions:
@@ -59,7 +61,7 @@ class _Log:
         self.readings: dict[str, list[str]] = {}  # how tables were read, and their names
         self.notes: list[str] = []
         self.ids: dict[Role, Numbering] = {"user": Numbering(), "item": Numbering()}
-        self.rows = 0
+        self.codes: dict[Role, list[Codes]] = {"user": [], "item": []}
         self.times: list[Times] = []
         self.titles: list[Titles] = [] if options.titles is None else list(read_titles(options, self.notes))
         self.dropped: Counter[str] = Counter()
@@ -67,23 +69,20 @@ class _Log:
 
     def add(self, table: Table) -> None:
         table, columns = self._choose(table)
-        work = partial(clean, table=table, columns=columns, options=self.options)
+        work = partial(clean, table=table, columns=columns, options=self.options, ids=self.ids)
         for events in _in_order(self.pool, work, table.load(list(columns.values()))):
             self.dropped += events.dropped
             self.ratings += events.ratings
-            if rows := len(events.ids["user"]):
-                self.rows += rows
+            for role, codes in events.codes.items():
+                self.codes[role].append(codes)
+            if events.codes:
                 self.times += filter(None, [events.times])
                 self.titles += filter(None, [events.titles])
-            for role, numbering in self.ids.items():
-                numbering.add(events.ids[role], events.integer[role])
-            if any(numbering.is_full for numbering in self.ids.values()):
-                list(self.pool.map(Numbering.compact, self.ids.values()))
 
     def finish(self) -> Interactions:
         assert self.first is not None
         (table, columns), options = self.first, self.options
-        if not self.rows:
+        if not self.codes["user"]:
             reasons = ", ".join(f"{count:,} with {reason!r}" for reason, count in self.dropped.items())
             hint = " Pass --time none to keep rows that have no time." * ("no time" in self.dropped)
             raise FuserecError(
@@ -92,15 +91,16 @@ class _Log:
                 else f"There are no rows of data in {table.name}."
             )
         self._check_ratings(table.name)
-        numbered = self.pool.map(Numbering.finish, self.ids.values())
+        numbered = self.pool.map(Numbering.finish, self.ids.values(), self.codes.values())
         times = None
         if self.times:
             times, note = settle(self.times, f"{label(table, columns['time'])} of {table.name}")
             self.notes += filter(None, [note])
             self.times.clear()
         (users, rows), (items, numbers) = numbered
+        pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow's pool holds
         data = Interactions.from_events(users, items, rows, numbers, times)
-        self.dropped["repeated pair"] = self.rows - len(data)
+        self.dropped["repeated pair"] = len(rows) - len(data)
         if options.k_core > 1:
             keep = in_core(data.pairs, len(items), options.k_core)
             if not keep.any():
@@ -156,10 +156,9 @@ class _Log:
             for reading, names in self.readings.items()
         ]
         for role, ids in (("user", data.users), ("item", data.items)):
-            blanks = ids.text.filter(pc.is_in(ids.text, value_set=text_array(_BLANKS))).to_pylist()
-            self.notes += [
-                f"{blank!r} is read as a real {role}; only empty cells are missing." for blank in blanks
-            ]
+            for pattern, doubt in _DOUBTFUL_IDS.items():
+                if len(found := ids.text.filter(pc.match_substring_regex(ids.text, pattern))):
+                    self.notes.append(f"{found[0].as_py()!r} is read as a real {role}: {doubt}.")
         if self.dropped["no time"]:
             self.notes.append("Rows with no time are dropped; --time none keeps them.")
         return (*readings, *self.notes)

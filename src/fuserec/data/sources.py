@@ -17,6 +17,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from fuserec.data.escaping import printable
 from fuserec.data.formats import columnar, open_text, workbook
 from fuserec.data.header import Request
 from fuserec.data.table import Parse, Table
@@ -61,7 +62,7 @@ def _at_path(path: Path, request: Request, is_part: bool) -> Iterator[Table]:
     except OSError as error:
         raise FuserecError(f"Cannot read {path}: {error.strerror}.") from None
     with file:
-        yield from _in_file(file, str(path), request, is_part)
+        yield from _in_file(file, printable(str(path)), request, is_part)
 
 
 def _in_file(file: Any, name: str, request: Request, is_part: bool = False) -> Iterator[Table]:
@@ -94,7 +95,9 @@ def _in_container(file: IO[bytes], start: bytes, name: str, request: Request) ->
                 if member.lower().endswith(".zip"):
                     raise FuserecError(f"{name} holds another archive, {member!r}: unpack it first.")
                 if _is_part(PurePath(member)) and not member.endswith("/"):
-                    yield from _in_file(_member(archive, member, name), f"{name}/{member}", request, True)
+                    yield from _in_file(
+                        _member(archive, member, name), f"{name}/{printable(member)}", request, True
+                    )
             return
     elif start.startswith(_PARQUET) or request.options.format == "parquet":
         yield columnar.open_parquet(file, name)

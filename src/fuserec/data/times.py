@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuserec.arrays import Ints
-from fuserec.data.arrow import text_array, to_arrow, to_numpy, where_true
+from fuserec.arrays import Ints, Mask
+from fuserec.data.arrow import text_array, text_scalar, to_arrow, to_numpy, where_true
 from fuserec.data.options import DateOrder
 from fuserec.data.table import BadValue, shorten
 from fuserec.data.values import MISSING, Numbers, as_text, each_distinct
@@ -46,24 +46,13 @@ def as_times(cells: pa.Array, order: DateOrder | None) -> Times:
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         with suppress(pa.ArrowInvalid):
             return Times(to_numpy(cells.cast(pa.timestamp("ns")).view(pa.int64()), NO_TIME))
-    # A cast that fails is slow, as it fails on every cell, so each is first tried on a few.
-    for kind in (pa.int64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
-        if not cells.null_count and (cells.type == pa.string() or kind == cells.type):
-            with suppress(pa.ArrowInvalid):
-                cells[:8].cast(kind)
-                values = to_numpy(cells.cast(kind).view(pa.int64()))
-                return Times(_scaled(values), True) if kind == pa.int64() else Times(values)
-    text = as_text(cells)
+    text = cells if cells.type == pa.int64() and not cells.null_count else as_text(cells)
+    if times := _standard(text):
+        return times
     known = ~to_numpy(pc.is_in(pc.ascii_lower(text), value_set=text_array(MISSING)))
     text = where_true(text, known)
-    numeric = to_numpy(pc.match_substring_regex(text, r"^-?\d{1,19}([.,]\d*)?([eE]\+?\d\d?)?$"))
     try:
-        if numeric.mean() > 0.5 if len(text) else True:
-            if not numeric.all():
-                raise BadValue(numeric.argmin(), "is not a number, as the other times are")
-            times = Times(_decimals(pc.replace_substring(text, ",", ".")), True)
-        else:
-            times = _written(text, order)
+        times = _standard(text) or (_decimals(text) if _is_count(text[:1])[0] else _written(text, order))
     except BadValue as bad:
         raise BadValue(np.flatnonzero(known)[bad.row], bad.problem) from None
     values = np.full((*times.values.shape[:-1], len(known)), NO_TIME)
@@ -102,6 +91,20 @@ def _one_order(pieces: Sequence[Times], column: str, example: str) -> tuple[Ints
     return values, f"Dates are in {order} order, the only one that fits them all." if len(fits) == 1 else ""
 
 
+def _standard(cells: pa.Array) -> Times | None:
+    """Whole numbers or ISO 8601, which Arrow reads by itself."""
+    for kind in (pa.int64(), pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            cells[:8].cast(kind)  # a cast that fails on every cell is slow
+            values = to_numpy(cells.cast(kind).view(pa.int64()))
+            return Times(_scaled(values), counts=True) if kind == pa.int64() else Times(values)
+    return None
+
+
+def _is_count(text: pa.Array) -> Mask:
+    return to_numpy(pc.match_substring_regex(text, r"^-?\d{1,19}([.,]\d{0,18})?([eE]\+?\d\d?)?$"))
+
+
 def _scaled(counts: Ints) -> Ints:
     """Counts of seconds or finer units, each known by its size."""
     if len(counts) and counts.min() >= 1900 * 10**10 and counts.max() < 2101 * 10**10:
@@ -119,17 +122,17 @@ def _digits_to_add(counts: Numbers) -> Ints:
     return digits
 
 
-def _decimals(text: pa.Array) -> Ints:
+def _decimals(text: pa.Array) -> Times:
     """Counts that may have fractions. A float would round today's seconds to a quarter of a microsecond."""
-    with suppress(pa.ArrowInvalid):
-        text[:8].cast(pa.int64())
-        return _scaled(to_numpy(text.cast(pa.int64())))
+    if not (is_count := _is_count(text)).all():
+        raise BadValue(is_count.argmin(), "is not a number, as the times above it are")
+    text = pc.replace_substring(text, ",", ".")
     digits = _digits_to_add(to_numpy(text.cast(pa.float64())))
     values = np.empty(len(text), np.int64)
     for scale in np.unique(digits):
         exact = where_true(text, digits == scale).cast(pa.decimal128(38, scale), safe=False)
         values[digits == scale] = to_numpy(exact.view(pa.decimal128(38, 0)).cast(pa.int64()))
-    return values
+    return Times(values, counts=True)
 
 
 def _compact(digits: Ints, pattern: str) -> Ints:
@@ -145,7 +148,7 @@ def _written(text: pa.Array, order: DateOrder | None) -> Times:
     """Days and clock times each recur, so they are split apart and each distinct one is parsed once."""
     day, clock, fraction, half, zone = pc.extract_regex(text, _WRITTEN).flatten()
     days = each_distinct(day, partial(_days, order=order), np.int64).T
-    seconds = each_distinct(pc.binary_join_element_wise(clock, half, text_array([" "])[0]), _clock, np.int64)
+    seconds = each_distinct(pc.binary_join_element_wise(clock, half, text_scalar(" ")), _clock, np.int64)
     seconds -= each_distinct(zone, _offset, np.int64)
     within = seconds * SECOND + to_numpy(pc.utf8_rpad(fraction, 9, "0").cast(pa.int64()))
     values = np.where(days == NO_TIME, NO_TIME + 1, days * DAY + within)
@@ -161,8 +164,8 @@ def _days(text: str, order: DateOrder | None) -> list[int]:
     orders = ["ymd"] * 3 if parts and len(parts[0]) == 4 and parts[0].isdecimal() else _ORDERS
     days = [_day(parts, each) for each in orders]
     possible = {day for day in days if day != NO_TIME}
-    if len(possible) == 1 and re.search("[a-z]", words):  # a month's name settles the order
-        return [*possible] * 3
+    if possible and re.search("[a-z]", words):  # with a month's name, only 31-Jan-24 has a second reading
+        days = [next(day for day in (days[::-1] if order == "ymd" else days) if day in possible)] * 3
     if order is not None:
         days = [days[_ORDERS.index(order)]] * 3
     if set(days) == {NO_TIME}:

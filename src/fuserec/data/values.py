@@ -32,7 +32,11 @@ def as_text(cells: pa.Array) -> pa.Array:
         text = cells.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         raise BadValue(0, f"is of type {cells.type}, which cannot be read as text") from None
-    return pc.utf8_trim(text.fill_null(text_scalar("")) if text.null_count else text, PADDING)
+    text = text.fill_null(text_scalar("")) if text.null_count else text
+    # Most columns are all visible ASCII, which takes far less time to see than trimming does.
+    if (data := text.buffers()[2]) is not None and np.frombuffer(data, np.int8).min(initial=127) > ord(" "):
+        return text
+    return pc.utf8_trim(text, PADDING)
 
 
 def filled(text: pa.Array) -> Mask:

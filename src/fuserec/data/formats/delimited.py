@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -41,7 +42,8 @@ def open_table(first: Block, blocks: Iterable[Block], name: str, request: Reques
     if header and sample and all(row[len(header) :] == [""] for row in sample):
         header.append("")  # every row but the header ends with a separator
     above = last_lines[start - 1] if start else 0
-    padded = all(cell.startswith(" ") for cell in rows[max(0, start - 1) if header else start][1:])
+    top_line = text.split("\n")[last_lines[start - bool(header)] - 1]
+    padded = top_line.count(separator) == top_line.count(separator + " ")
     single = (_UNIT if separator == "::" else separator).encode()
     parser = _Parser(name, single, quotes, len(header or sample[0]), escaped=set(header or ()) >= _OURS)
 
@@ -87,8 +89,8 @@ def _first_rows(text: str, separator: str, quotes: bool) -> tuple[list[list[str]
     """Some rows, and the count of lines up to the end of each."""
     if separator == "::":
         text, separator = text.replace("::", _UNIT), _UNIT
-    text = re.sub(f'(?<={re.escape(separator)}) (?=")', "", text)
-    reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=0 if quotes else csv.QUOTE_NONE)
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, skipinitialspace=True)
     rows = [(row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)]
     return [row for row, _ in rows], [line for _, line in rows]
 

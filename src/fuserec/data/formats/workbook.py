@@ -34,6 +34,9 @@ def open_sheets(content: bytes, name: str, request: Request) -> list[Table]:
     sheets = {title: cells for title, cells in sheets.items() if cells.num_rows}
     if not sheets:
         raise FuserecError(f"{name} is empty.")
+    if wanted is None:  # a sheet of notes beside the log needs no choice
+        logs = {title: cells for title, cells in sheets.items() if request.named_row(_top(cells)) is not None}
+        sheets = logs or sheets
     if len(sheets) > 1 and wanted is None:
         raise FuserecError(
             f"{name} has the sheets {_listing(list(sheets))}: pass --sheet NAME or --sheet all."
@@ -43,8 +46,7 @@ def open_sheets(content: bytes, name: str, request: Request) -> list[Table]:
 
 def _table(cells: pa.RecordBatch, name: str, request: Request) -> Table:
     columns = [one_array(column).fill_null(text_scalar("")) for column in cells.columns]
-    rows = list(zip(*(column[:SAMPLE_ROWS].to_pylist() for column in columns), strict=True))
-    header, sample, start, skipped = request.top(rows, name)
+    header, sample, start, skipped = request.top(_top(cells), name)
     filled = np.flatnonzero(sum(to_numpy(pc.binary_length(pc.utf8_trim(c, PADDING))) for c in columns))
     filled = filled[filled >= start]
 
@@ -52,6 +54,10 @@ def _table(cells: pa.RecordBatch, name: str, request: Request) -> Table:
         yield partial(Piece, [take(columns[n], filled) for n in positions], lambda n: f"row {filled[n] + 1}")
 
     return Table(name, "workbook", header, sample, load, skipped)
+
+
+def _top(cells: pa.RecordBatch) -> list[list[str]]:
+    return [[cell or "" for cell in row.values()] for row in cells[:SAMPLE_ROWS].to_pylist()]
 
 
 def _listing(titles: Sequence[str]) -> str:
