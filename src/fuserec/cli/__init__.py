@@ -27,6 +27,7 @@ COMMANDS = {
     "similar": "List the items most like an item, or the users most like a user.",
     "explain": "Show which of a user's past items lead to a recommendation.",
     "export": "Write a model's vectors as Parquet and NumPy.",
+    "serve": "Answer queries over HTTP.",
 }
 for order, (name, summary) in enumerate(COMMANDS.items()):
     app.command(f"fuserec.cli.{name}:{name}", name=name, help=summary, sort_key=order)
