@@ -22,6 +22,7 @@ _HOMES = {
     "Recommender": "ranking",
     "load": "ranking",
     "evaluate": "evaluation",
+    "update": "models",
 }
 
 
@@ -34,4 +35,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, *import_module("fuserec.models").__all__]
+    return [*_HOMES, *filter(lambda name: name[0].isupper(), import_module("fuserec.models").__all__)]

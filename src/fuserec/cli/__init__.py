@@ -21,7 +21,9 @@ app = App(
 COMMANDS = {
     "demo": "Train on built-in synthetic data and show the result.",
     "inspect": "Show what is read from a log.",
+    "split": "Divide a log into a training part and a test part.",
     "train": "Train a model and save it.",
+    "update": "Go on training a saved model with new interactions.",
     "evaluate": "Score a saved model on held-out interactions.",
     "recommend": "List the best items for users.",
     "similar": "List the items most like an item, or the users most like a user.",

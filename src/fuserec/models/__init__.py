@@ -16,11 +16,12 @@ from fuserec.models.recdcl import RecDCL
 from fuserec.models.sgl import SGL
 from fuserec.models.simgcl import SimGCL, XSimGCL
 from fuserec.models.trained import Trained
+from fuserec.models.updating import update
 from fuserec.models.vgcl import VGCL
 
 __all__ = [
     "BIGCF", "CGCL", "EASE", "HFGCL", "MF", "MODELS", "NCL", "SGL", "VGCL", "ItemKNN", "LightCCF", "LightGCN",
-    "Model", "Popular", "RP3beta", "RecDCL", "SimGCL", "Trained", "XSimGCL",
+    "Model", "Popular", "RP3beta", "RecDCL", "SimGCL", "Trained", "XSimGCL", "named", "update",
 ]  # fmt: skip
 
 

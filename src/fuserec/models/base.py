@@ -83,6 +83,10 @@ class Model(Settings):
         """With no preset, the settings for a log that is too small to validate."""
         return self.settled(data)
 
+    def describe(self) -> list[str]:
+        """A few lines on the settings that were used."""
+        return [f"Settings: {listed(self)}"] if listed(self) else []
+
     @abstractmethod
     def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
         """Learn with exactly these settings. `previous` had the same, and part of the data."""
@@ -95,3 +99,14 @@ class Model(Settings):
         if (validation := Validation.of(data, run.seed)) is None:
             return self.unvalidated(data), None, run
         return *self.choose(data, validation, replace(run, watch=None)), run
+
+
+def listed(settings: Settings) -> str:
+    """The settings that differ from their defaults, or all of them if they are few."""
+    values = settings.model_dump(exclude_defaults=len(type(settings).model_fields) > 5, exclude_none=True)
+    flat = {
+        k: v
+        for name, value in values.items()
+        for k, v in (value if name == "blend" else {name: value}).items()
+    }
+    return ", ".join(f"{name} {f'{v:.4g}' if isinstance(v, float) else v}" for name, v in flat.items())

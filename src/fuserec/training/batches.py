@@ -9,15 +9,11 @@ from torch import Tensor
 
 from fuserec.ops import Graph, Plain
 from fuserec.training.method import Method
+from fuserec.training.run import seed_for
 
 PAIRS_A_ROUND = 1 << 22  # sampled at once
 FEWEST_ROUNDS = 8  # so that even a short schedule can be validated, checkpointed and stopped
 PAIRS_A_PIECE = {"cpu": 1 << 12, "cuda": 1 << 18}  # whose loss is taken at once: on a CPU, within the cache
-
-
-def seed_for(*numbers: int) -> int:
-    """A seed for each stage, so that a resumed run needs no generator's state."""
-    return int(np.random.SeedSequence(numbers).generate_state(1, np.uint64)[0] >> 1)
 
 
 class Batches:

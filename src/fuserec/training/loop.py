@@ -17,11 +17,11 @@ from fuserec.errors import FuserecError
 from fuserec.ops.plain import Moments
 from fuserec.ranking import Ranker, Scorer
 from fuserec.training import memory, vectors
-from fuserec.training.batches import Batches, seed_for
+from fuserec.training.batches import Batches
 from fuserec.training.checkpoints import Checkpoints
 from fuserec.training.method import Method
 from fuserec.training.network import Network
-from fuserec.training.run import Progress, Run
+from fuserec.training.run import Progress, Run, seed_for
 from fuserec.training.team import Team, own_device
 
 

@@ -71,3 +71,10 @@ class Run:
 def rank_and_size() -> tuple[int, int]:
     """This process's place among those that torchrun started."""
     return int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+
+
+def seed_for(*numbers: int) -> int:
+    """A seed for each stage, so that a resumed run needs no generator's state."""
+    from numpy.random import SeedSequence
+
+    return int(SeedSequence(numbers).generate_state(1, "uint64")[0] >> 1)

@@ -1,0 +1,53 @@
+"""Made-up logs with power-law degrees and planted tastes, for the demo, tests and benchmarks."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from fuserec.arrays import Rows
+from fuserec.data.arrow import text_array, to_arrow
+from fuserec.data.ids import Ids
+from fuserec.data.interactions import Interactions
+
+USERS_AT_ONCE = 1 << 16
+STRAY = 0.15  # the share of events that follow popularity alone
+GENRES = ["Space", "Detective", "Cookery", "Garden", "Pirate", "Jazz", "Mountain", "Dragon", "Chess", "Ocean"]
+KINDS = ["Stories", "Handbook", "Atlas", "Diaries", "Almanac", "Letters", "Primer", "Legends"]
+
+
+def synthetic(users: int, items: int, pairs: int, genres: int | None = None, seed: int = 0) -> Interactions:
+    """A log of about this size. Item i has genre i % genres, and each user likes two genres, one of them more."""
+    rng, genres = np.random.default_rng(seed), genres or max(round(items**0.5 / 2), 2)
+    activity = rng.pareto(2.2, users) + 0.35
+    wanted = np.clip(rng.poisson(activity * (pairs / activity.sum())), 2, items // 2 + 2)
+    parts = []
+    for sizes in np.split(wanted, range(USERS_AT_ONCE, users, USERS_AT_ONCE)):
+        tastes, part = rng.integers(genres, size=(len(sizes), 2)), Rows.empty(len(sizes))
+        for _ in range(3):  # draw again for the repeats
+            owners = np.repeat(np.arange(len(sizes)), sizes - part.sizes)
+            choice = rng.random(len(owners))
+            genre = tastes[owners, (choice > 0.7).astype(np.int64)]
+            genre[choice < STRAY] = rng.integers(genres, size=np.count_nonzero(choice < STRAY))
+            # The share of draws within the first x of a genre is x^(1/3).
+            place = (rng.random(len(owners)) ** 3 * ((items - 1 - genre) // genres + 1)).astype(np.int64)
+            part = part.union(Rows.from_pairs(owners, place * genres + genre, len(sizes)))
+        parts.append(part)
+    rows = Rows.from_sizes(
+        np.concatenate([p.sizes for p in parts]), np.concatenate([p.indices for p in parts])
+    )
+    everything = Interactions(_numbered(users), _numbered(items), rows)
+    return everything if everything.item_degrees.all() else everything.select(np.ones(len(everything), bool))
+
+
+def bookshop(seed: int = 0) -> Interactions:
+    """A small synthetic log whose items have titles that show their genre."""
+    data = synthetic(2000, 800, 40_000, len(GENRES), seed)
+    places = (divmod(int(item), len(GENRES)) for item in data.items.text.to_pylist())
+    titles = (f"{GENRES[genre]} {KINDS[n % len(KINDS)]}, part {n // len(KINDS) + 1}" for n, genre in places)
+    readers = text_array(f"reader-{user}" for user in data.users.text.to_pylist())
+    return replace(data, users=Ids(readers), titles=text_array(titles))
+
+
+def _numbered(count: int) -> Ids:
+    return Ids(to_arrow(np.arange(count)).cast(pa.string()), integer=True)
