@@ -41,9 +41,9 @@ def tables(source: Any, request: Request) -> Iterator[Table]:
             yield from tables(part, request)
     elif not isinstance(source, str | os.PathLike):
         yield columnar.open_object(source)
-    elif (path := Path(source).expanduser()) == Path("-"):
+    elif (path := Path(os.path.expanduser(source))) == Path("-"):  # noqa: PTH111 - Path's way can raise
         yield from _in_file(sys.stdin.buffer, "standard input", request)
-    elif path.is_dir():
+    elif os.path.isdir(path):  # noqa: PTH112 - likewise
         parts = [part for part in sorted(path.rglob("*")) if _is_part(part.relative_to(path))]
         for part in filter(Path.is_file, parts):
             yield from _at_path(part, request, is_part=True)

@@ -43,6 +43,8 @@ class Times(NamedTuple):
 
 
 def as_times(cells: pa.Array, order: DateOrder | None) -> Times:
+    if pa.types.is_duration(cells.type) and len(cells):
+        raise BadValue(0, "is a duration, not a time")
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         with suppress(pa.ArrowInvalid):
             return Times(to_numpy(cells.cast(pa.timestamp("ns")).view(pa.int64()), NO_TIME))

@@ -32,6 +32,8 @@ def open_object(source: Any) -> Table:
     """A pandas, polars or Arrow table, or a SciPy matrix with a row for each user."""
     if hasattr(source, "tocoo") and source.ndim == 2:
         entries = source.tocoo()
+        if entries.dtype.kind == "c" or entries.dtype.itemsize > 8:
+            raise FuserecError(f"Cannot read a matrix of {entries.dtype}: convert it to float64.")
         arrays = [entries.row, entries.col, entries.data, entries.data]
         header = ["user", "item", "rating", "quantity"]
         return _table("the matrix", "sparse", header, _in_slices(lambda n: to_arrow(arrays[n])))
@@ -64,7 +66,8 @@ def _in_slices(column: Callable[[int], pa.Array]) -> Batches:
     def batches(positions: Sequence[int]) -> Iterator[list[pa.Array]]:
         columns = [column(position) for position in positions]
         for start in range(0, len(columns[0]), PIECE_ROWS):
-            yield [one_array(values.slice(start, PIECE_ROWS)) for values in columns]
+            # Copies, since a bare slice would bring the whole column's text along.
+            yield [pa.concat_arrays([one_array(values.slice(start, PIECE_ROWS))]) for values in columns]
 
     return batches
 
