@@ -43,15 +43,17 @@ class Parts:
     def stretch(self, blend: Blend) -> Floats:
         """What each item's vector is multiplied by."""
         lengths = self._lengths
-        return (blend.vectors * (lengths / np.median(lengths)) ** blend.length_power / lengths).astype("f4")
+        return np.asarray(
+            blend.vectors * (lengths / np.median(lengths)) ** blend.length_power / lengths, "f4"
+        )
 
     def sources(self, blend: Blend) -> Floats:
         return np.exp(np.float32(blend.source_power) * self._log_degrees)
 
     def targets(self, blend: Blend) -> Floats:
         size, best = self._typical
-        scale = np.float32(blend.neighbours * size**blend.history_power / best)
-        return scale * np.exp(np.float32(blend.target_power) * self._log_degrees)
+        scale = blend.neighbours * size**blend.history_power / best
+        return np.asarray(scale * np.exp(blend.target_power * self._log_degrees), "f4")
 
     def bias(self, blend: Blend) -> Floats:
         bias = np.float32(blend.popularity) * self._log_degrees

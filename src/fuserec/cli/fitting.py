@@ -35,9 +35,10 @@ def _flags() -> type:
             usual := Counter(k.model_fields[name].default for k in owners).most_common(1)
         ):
             text += f" Most papers use {usual[0][0]}." if usual[0][1] > len(owners) / 2 else ""
-        flag = Annotated[field.annotation | None, Parameter(help=text, negative=())]  # type: ignore[name-defined,operator]
+        flag = Annotated[field.annotation | None, Parameter(help=text, negative=())]  # type: ignore[name-defined]
         fields.append((name, flag, dataclasses.field(default=None)))
     flags = dataclasses.make_dataclass("SettingFlags", fields, frozen=True, kw_only=True)
+    flags.__module__ = __name__  # cyclopts does not look inside a class of the standard library
     return Parameter(name="*", group="Settings")(flags)
 
 

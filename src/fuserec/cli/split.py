@@ -28,7 +28,7 @@ def split(
 
     Args:
         output: The folder for the two files.
-        by: random holds out a share of each user's pairs, time the latest of the log, last each user's latest.
+        by: Hold out a random share of each user's pairs, the log's latest share, or each user's last.
         test: The share to hold out.
         seed: Fixes the random choice.
     """

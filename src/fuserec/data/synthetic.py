@@ -17,7 +17,7 @@ KINDS = ["Stories", "Handbook", "Atlas", "Diaries", "Almanac", "Letters", "Prime
 
 
 def synthetic(users: int, items: int, pairs: int, genres: int | None = None, seed: int = 0) -> Interactions:
-    """A log of about this size. Item i has genre i % genres, and each user likes two genres, one of them more."""
+    """A log of about this size. Item i has genre i % genres, and each user likes two genres."""
     rng, genres = np.random.default_rng(seed), genres or max(round(items**0.5 / 2), 2)
     activity = rng.pareto(2.2, users) + 0.35
     wanted = np.clip(rng.poisson(activity * (pairs / activity.sum())), 2, items // 2 + 2)

@@ -44,4 +44,5 @@ class CGCL(Trained):
             + self.candidate_weight * net.nce_all(first[:2].flip(0), pairs, net.table, tau)
             + self.neighbour_weight * net.nce_all(second[:2].flip(0), pairs, all_first, tau)
         )
-        return net.bpr(final) + nodes.shape[-1] * items.lerp(users, self.user_share)  # summed over a batch
+        contrasts: Tensor = items.lerp(users, self.user_share)
+        return net.bpr(final) + nodes.shape[-1] * contrasts  # summed over a batch

@@ -45,7 +45,7 @@ class NCL(Trained):
     def loss(self, net: Network, nodes: Tensor, views: Tensor) -> Tensor:
         (final, own, second), tau = views, self.temperature
         users, items = net.nce_all(second[:2], nodes[:2], net.table, tau)
-        loss = self.contrast_weight * (users + self.item_weight * items)
+        loss: Tensor = self.contrast_weight * (users + self.item_weight * items)
         for side, (centroids, nearest) in enumerate(net.notes.get("clusters", ())):
             chosen = nearest[nodes[side] - net.sides[side].start]
             loss = loss + self.prototype_weight * net.nce_among(own[side], chosen, centroids, tau)

@@ -53,7 +53,7 @@ class Plain:
         """
         layers = [table]
         for hop, graph in enumerate(graphs):
-            layer = _SymmetricProduct.apply(graph.derived(_normalised, table.dtype), layers[-1])  # type: ignore[no-untyped-call]
+            layer = _SymmetricProduct.apply(graph.derived(_normalised, table.dtype), layers[-1])
             if noise is not None:
                 layer = layer + layer.sign() * noise.directions[noise.picks[hop]]
             layers.append(layer)

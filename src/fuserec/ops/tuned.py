@@ -95,7 +95,7 @@ class Tuned(Plain, ABC):
         dim = table.shape[1]
         if noise is not None:
             noise = Noise(widen(noise.directions), noise.picks)
-        out: Tensor = _Propagate.apply(widen(table), self, graphs, mixes, rows, noise)  # type: ignore[no-untyped-call]
+        out: Tensor = _Propagate.apply(widen(table), self, graphs, mixes, rows, noise)
         return out if dim == out.shape[-1] else out[..., :dim]
 
     def contrast(
@@ -110,7 +110,7 @@ class Tuned(Plain, ABC):
     ) -> Tensor:
         if weights is None:
             weights = torch.full_like(positives, 1 / positives.numel())
-        loss: Tensor = _Contrast.apply(  # type: ignore[no-untyped-call]
+        loss: Tensor = _Contrast.apply(
             widen(queries), widen(keys), positives, self, temperature, weights.contiguous(), groups, floor
         )
         return loss

@@ -130,10 +130,10 @@ class Trainer:
         for piece, views, gradient in zip(ours, pieces, self._gradients, strict=True):
             views = views.detach().requires_grad_()
             loss = self.method.loss(self.net, piece, views) / len(nodes)
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             gradient.copy_(views.grad)  # type: ignore[arg-type]
             total += loss.detach()
-        encoded.backward(self.team.to_columns(self._gradients).transpose(0, 1).reshape(encoded.shape))  # type: ignore[no-untyped-call]
+        encoded.backward(self.team.to_columns(self._gradients).transpose(0, 1).reshape(encoded.shape))
         return total
 
     def penalties(self, nodes: Tensor) -> Tensor:

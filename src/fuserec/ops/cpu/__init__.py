@@ -82,11 +82,11 @@ class Cpu(Tuned):
         return sums[:, :height], by_queries[:, :height], by_keys[:, :count]
 
     def unit(self, vectors: Tensor) -> Tensor:
-        units: Tensor = _Unit.apply(vectors.reshape(-1, vectors.shape[-1]).contiguous())  # type: ignore[no-untyped-call]
+        units: Tensor = _Unit.apply(vectors.reshape(-1, vectors.shape[-1]).contiguous())
         return units.view(vectors.shape)
 
     def bpr(self, triples: Tensor) -> Tensor:
-        return F.softplus(_Margins.apply(triples.reshape(3, -1, triples.shape[-1]).contiguous())).mean()  # type: ignore[no-untyped-call]
+        return F.softplus(_Margins.apply(triples.reshape(3, -1, triples.shape[-1]).contiguous())).mean()
 
     def sample(self, graph: Graph, picks: Tensor, draws: Tensor) -> Tensor:
         out = torch.empty(3, len(picks), dtype=torch.int64)

@@ -11,7 +11,7 @@ class Replay:
 
     def __init__(self, step: Callable[..., Tensor], generator: torch.Generator) -> None:
         self._step, self._generator = step, generator
-        self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        self._stream = torch.cuda.Stream()
         self._inputs: list[Tensor] = []
         self._graph: torch.cuda.CUDAGraph | None = None
 
