@@ -17,6 +17,7 @@ from fuserec.simd import (
     kernel,
     lanes_above,
     load,
+    prefetch,
     splat,
     whole_product,
     zeros,
@@ -132,10 +133,13 @@ def _add_neighbours(base: Any, past: Any, neighbours: Any, out: Any) -> None:
     for item in range(len(base)):
         out[item] = base[item]
     rows, weight = neighbours.rows, np.float32(max(len(past), 1) ** -neighbours.power)
-    for item in past:
+    for number, item in enumerate(past):
         start, end = rows.indptr[item], rows.indptr[item + 1]
+        following = rows.indptr[past[min(number + 1, len(past) - 1)]]
         row = neighbours.weights[start:end]
         if len(rows.indices):
+            prefetch(rows.indices, following, zeros(128))
+            prefetch(neighbours.weights, following, zeros(128))
             columns = rows.indices[start:end]
             for place in range(len(row)):
                 out[np.uint64(columns[place])] += weight * row[place]

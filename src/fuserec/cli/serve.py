@@ -1,0 +1,34 @@
+"""`fuserec serve`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from fuserec.cli.queries import Model, tell
+from fuserec.errors import FuserecError
+
+
+def serve(
+    model: Model,
+    /,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    token: Annotated[str | None, Parameter(env_var="FUSEREC_TOKEN")] = None,
+) -> None:
+    """Answer queries over HTTP, with a page to try them on. A model saved over this one takes its place.
+
+    Args:
+        host: The address to listen on. Any but loopback needs a token.
+        port: 0 takes a free one.
+        token: A secret that every request must carry. The variable keeps it out of the list of processes.
+    """
+    try:
+        from fuserec import serving
+    except ModuleNotFoundError as error:
+        raise FuserecError(f"Serving needs {error.name}. Install fuserec with its `serve` extra.") from None
+
+    with serving.listen(host, port, token) as listener:
+        app = serving.create_app(model, token)
+        tell(f"Serving {model} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        serving.run(app, listener)

@@ -1,0 +1,66 @@
+"""The application: its guards, its errors and its life."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from os import PathLike
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.trustedhost import TrustedHostMiddleware
+from fastapi.responses import JSONResponse
+
+from fuserec import __version__
+from fuserec.errors import FuserecError
+from fuserec.serving.guard import RequireToken
+from fuserec.serving.live import LiveModel
+from fuserec.serving.metrics import Metrics, Timed
+from fuserec.serving.routes import add_routes
+from fuserec.serving.schemas import MOST_BYTES, Problem
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def create_app(model: str | PathLike[str], token: str | None = None, reload_seconds: float = 1.0) -> FastAPI:
+    """An ASGI application for a saved model. With no token, it answers only to the names of this machine."""
+    live = LiveModel(Path(model))
+    metrics = Metrics(live)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        following = asyncio.create_task(live.follow(reload_seconds))
+        yield
+        following.cancel()
+
+    app = FastAPI(
+        title="fuserec",
+        version=__version__,
+        lifespan=lifespan,
+        max_body_size=MOST_BYTES,
+        docs_url=None,  # both load scripts from elsewhere
+        redoc_url=None,
+        responses={"4XX": {"model": Problem}},
+        exception_handlers={RequestValidationError: _malformed, FuserecError: _unknown},
+    )
+    add_routes(app, live, metrics)
+    if token:
+        app.add_middleware(RequireToken, token.encode())
+        schema = app.openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"], schema["paths"]["/health"]["get"]["security"] = [{"token": []}], []
+    else:  # or a web page could point its own name at this machine, and read the histories
+        app.add_middleware(TrustedHostMiddleware, [f"[{name}]" if ":" in name else name for name in LOOPBACK])
+    app.add_middleware(Timed, metrics)
+    return app
+
+
+async def _malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+    """Without the input that FastAPI would echo, which may be large or not valid JSON."""
+    reasons = "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:5])
+    return JSONResponse({"detail": reasons[:1000].encode(errors="replace").decode()}, 422)
+
+
+async def _unknown(_: Request, error: FuserecError) -> JSONResponse:
+    """A well-formed question fails only by naming what the model lacks."""
+    return JSONResponse({"detail": str(error)}, 404)

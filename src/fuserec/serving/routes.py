@@ -1,0 +1,91 @@
+"""The routes. Those that are not `async` run on FastAPI's threads, and so never hold up the others."""
+
+from typing import Annotated
+
+from fastapi import FastAPI, HTTPException, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel, ValidationError
+from pydantic_core import to_json
+
+from fuserec.serving import page, schemas
+from fuserec.serving.answers import Json
+from fuserec.serving.live import LiveModel
+from fuserec.serving.metrics import Metrics
+from fuserec.serving.schemas import Count, Text
+from fuserec.serving.together import Together
+
+
+def add_routes(app: FastAPI, model: LiveModel, metrics: Metrics) -> None:
+    together = Together(model)
+
+    # The busiest route reads its own query, which takes a quarter of the time that FastAPI's way does.
+    @app.get("/recommend", response_model=schemas.UserList, openapi_extra=_in_query(schemas.ForUser))
+    async def recommend(request: Request) -> Response:
+        """A user's best items. An unknown user gets the popular ones. Filters need a POST."""
+        try:
+            question = schemas.ForUser.model_validate(dict(request.query_params))
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from None
+        return _json(await together.recommend(question.user, question.k))
+
+    @app.post("/recommend", response_model=schemas.Recommendation)
+    def recommend_from_history(question: schemas.ForOne) -> Response:
+        """The best items for a user, a history or both, under any filters."""
+        return _json(model.answers.recommend(question))
+
+    @app.post("/batch", response_model=schemas.Batch)
+    def batch(question: schemas.ForMany) -> Response:
+        """A list for each of many users, in their order."""
+        if len(question.users) * question.k > schemas.MOST_ROWS:
+            raise HTTPException(422, f"The number of users times k must be at most {schemas.MOST_ROWS}.")
+        return _json(model.answers.batch(question))
+
+    @app.get("/history", response_model=schemas.PastItems)
+    def history(user: Text) -> Response:
+        """A user's past items, the latest first if the log had times."""
+        return _json({"items": model.answers.rec.history(user).to_pylist()})
+
+    @app.get("/similar", response_model=schemas.SimilarItems)
+    def similar_items(item: Text, k: Count = 10) -> Response:
+        """The items most like an item."""
+        return _json({"items": model.answers.rec.similar_items(item, k).to_pylist()})
+
+    @app.get("/similar-users", response_model=schemas.SimilarUsers)
+    def similar_users(user: Text, k: Count = 10) -> Response:
+        """The users most like a user."""
+        return _json({"users": model.answers.rec.similar_users(user, k).to_pylist()})
+
+    @app.post("/explain", response_model=schemas.Explanation)
+    def explain(question: schemas.Why) -> Response:
+        """An item's score for a user, a history or both, as a sum of contributions."""
+        return _json(model.answers.explain(question))
+
+    @app.get("/health")
+    async def health() -> schemas.Health:
+        """Needs no token."""
+        return schemas.Health(status="stale" if model.stale else "ok", saved_at=model.saved_at)
+
+    @app.get("/metrics", response_class=PlainTextResponse)
+    def prometheus() -> Response:
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/", include_in_schema=False)
+    def show_page(view: Annotated[page.View, Query()]) -> Response:
+        return HTMLResponse(page.render(model.answers, view), headers=page.HEADERS)
+
+
+def _json(answer: Json) -> Response:
+    """Straight to bytes: checking an answer against its schema would take as long as finding it."""
+    return Response(to_json(answer), media_type="application/json")
+
+
+def _in_query(question: type[BaseModel]) -> Json:
+    schema = question.model_json_schema()
+    return {
+        "parameters": [
+            {"name": name, "in": "query", "required": name in schema["required"], "schema": field}
+            for name, field in schema["properties"].items()
+        ]
+    }

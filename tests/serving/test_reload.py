@@ -1,0 +1,58 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from fastapi.testclient import TestClient
+
+from fuserec.ranking import storage
+from fuserec.serving import create_app
+from tests.ranking.reference import by_bias, log
+
+# Their ids and their sizes differ, so an answer that mixed the two would show.
+OLD, NEW = by_bias(log("u:x v:a,b"), a=2, b=1), by_bias(log("t:c,d,e u:y"), e=3, d=2, c=1)
+
+
+def listed(client):
+    return "".join(row["item_id"] for row in client.get("/recommend?user=u").json()["items"])
+
+
+def wait_until(condition):
+    end = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < end
+        time.sleep(0.005)
+
+
+def test_every_request_during_swaps_gets_one_whole_model(tmp_path):
+    def ask():
+        answers = set()
+        while swapping:
+            answers.add(listed(client))
+        return answers
+
+    OLD.save(tmp_path)
+    with (
+        TestClient(create_app(tmp_path, None, 0.005), "http://localhost") as client,
+        ThreadPoolExecutor() as pool,
+    ):
+        swapping = True
+        askers = [pool.submit(ask) for _ in range(3)]
+        try:
+            for rec, expected in [(NEW, "edc"), (OLD, "ab")] * 4:
+                rec.save(tmp_path)
+                wait_until(lambda expected=expected: listed(client) == expected)
+        finally:
+            swapping = False
+        assert set.union(*(asker.result() for asker in askers)) == {"ab", "edc"}
+
+
+def test_a_damaged_or_missing_model_leaves_the_old_one_serving(tmp_path, caplog):
+    OLD.save(tmp_path)
+    file = tmp_path / storage.FILE
+    with TestClient(create_app(tmp_path, None, 0.005), "http://localhost") as client:
+        for damage in (lambda: file.write_bytes(file.read_bytes()[:-1]), file.unlink):
+            damage()
+            wait_until(lambda: client.get("/health").json()["status"] == "stale")
+            assert listed(client) == "ab" and "fuserec_model_stale 1.0" in client.get("/metrics").text
+            OLD.save(tmp_path)
+            wait_until(lambda: client.get("/health").json()["status"] == "ok")
+    assert "damaged" in caplog.text and "No model" in caplog.text
