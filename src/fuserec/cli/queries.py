@@ -15,6 +15,12 @@ Output = Annotated[
     Path | None,
     Parameter(name=("-o", "--output"), help="A .csv, .parquet or .jsonl file. By default, standard output."),
 ]
+Recall = Annotated[
+    float | None,
+    Parameter(
+        help="For millions of items: search an index that finds this share of the exact top 10, as 0.95."
+    ),
+]
 Flag = Annotated[bool, Parameter(negative=())]
 IdList = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import fuserec
-from fuserec.cli.queries import Count, Flag, IdList, Model, Output, plain_warnings, tell
+from fuserec.cli.queries import Count, Flag, IdList, Model, Output, Recall, plain_warnings, tell
 from fuserec.cli.reading import ReadOptions, read_data
 from fuserec.errors import FuserecError
 
@@ -24,7 +24,8 @@ def recommend(
     deny: IdList = None,
     deny_file: Path | None = None,
     include_seen: Flag = False,
-    options: ReadOptions = ReadOptions(),  # noqa: B008 - frozen
+    approximate: Recall = None,
+    options: ReadOptions = ReadOptions(),
 ) -> None:
     """List the best items for users.
 
@@ -39,6 +40,7 @@ def recommend(
         include_seen: Let a user's past items be recommended again.
     """
     from fuserec.cli.output import write
+    from fuserec.ranking.index import describe
 
     if bool(users) + everyone + bool(histories) != 1:
         raise FuserecError("Say whom to recommend for, in one way: user ids, --all or --histories.")
@@ -50,6 +52,9 @@ def recommend(
         named = ", ".join(map(repr, unknown[:10])) + ", ..." * (len(unknown) > 10)
         tell(f"Not in the model, so given the most popular items: {named}")
     whom = read_data(histories, options) if histories else users or None
+    if approximate is not None:
+        rec = rec.indexed(approximate)
+        tell(describe(rec.index))
     with plain_warnings():
         write(rec.stream(whom, k, allow=allow, deny=deny, include_seen=include_seen), output)
 

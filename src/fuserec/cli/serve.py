@@ -1,10 +1,11 @@
 """`fuserec serve`."""
 
+import logging
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from fuserec.cli.queries import Model, tell
+from fuserec.cli.queries import Model, Recall, tell
 from fuserec.errors import FuserecError
 
 
@@ -15,6 +16,7 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
     token: Annotated[str | None, Parameter(env_var="FUSEREC_TOKEN")] = None,
+    approximate: Recall = None,
 ) -> None:
     """Answer queries over HTTP, with a page to try them on. A model saved over this one takes its place.
 
@@ -28,7 +30,9 @@ def serve(
     except ModuleNotFoundError as error:
         raise FuserecError(f"Serving needs {error.name}. Install fuserec with its `serve` extra.") from None
 
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("fuserec.serving").setLevel(logging.INFO)
     with serving.listen(host, port, token) as listener:
-        app = serving.create_app(model, token)
+        app = serving.create_app(model, token, approximate=approximate)
         tell(f"Serving {model} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
         serving.run(app, listener)

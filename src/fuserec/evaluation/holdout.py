@@ -105,5 +105,6 @@ def evaluate(rec: Recommender, test: Interactions, k: int | Iterable[int] = (10,
     if not ks or not all(isinstance(one, Integral) and 1 <= one < 2**31 for one in ks):
         raise FuserecError(f"Each k must be a whole number of at least 1, not {k!r}.")
     holdout = Holdout.of(rec.data, test)
-    per_user, coverage = holdout.measure(rec.scorer, ks)
+    search = rec.index or rec.scorer
+    per_user, coverage = holdout.measure(rec.scorer, ks, lambda _, queries, k: search.top_k(queries, k))
     return {name: float(values.mean()) for name, values in per_user.items()} | coverage | holdout.counts

@@ -22,21 +22,26 @@ class PartialExportWarning(UserWarning):
     """The exported vectors give only a part of the model's score."""
 
 
-def vectors(data: Interactions, scorer: Scorer) -> tuple[Floats, Floats]:
-    """Those of the users and of the items. A last column, 1 against the bias, brings that in."""
+def item_side(scorer: Scorer) -> Floats:
+    """The items' vectors, with any bias as a last column."""
     if not scorer.factors:
         raise FuserecError("This model has no vectors to export. Write its lists with `recommend --all`.")
-    users, items = scorer.user_vectors(np.arange(len(data.users)), data.pairs), scorer.factors.items
-    if scorer.bias is None:
-        return users, items
-    return np.column_stack([users, np.ones(len(users), np.float32)]), np.column_stack([items, scorer.bias])
+    return (
+        scorer.factors.items if scorer.bias is None else np.column_stack([scorer.factors.items, scorer.bias])
+    )
+
+
+def user_side(scorer: Scorer, vectors: Floats) -> Floats:
+    """Users' vectors, with a 1 to meet any bias."""
+    return vectors if scorer.bias is None else np.column_stack([vectors, np.ones(len(vectors), np.float32)])
 
 
 def write(folder: Path, data: Interactions, scorer: Scorer) -> None:
     from pyarrow import parquet
 
     files.check_folder(folder, MANIFEST, "an earlier export")
-    users, items = vectors(data, scorer)
+    items = item_side(scorer)
+    users = user_side(scorer, scorer.user_vectors(np.arange(len(data.users)), data.pairs))
     manifest = {"dimension": items.shape[1], "metric": "inner product", "whole_score": not scorer.neighbours}
     with ExitStack() as finish:  # no file is replaced until all are written
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -20,6 +20,7 @@ from fuserec.data.arrow import take, text_array, to_arrow
 from fuserec.errors import FuserecError
 from fuserec.ranking import asking, explanation, export, storage
 from fuserec.ranking.asking import Several
+from fuserec.ranking.index import Index
 from fuserec.ranking.scorer import Scorer
 from fuserec.ranking.similarity import Similarity
 from fuserec.ranking.tables import Names, flatten, table
@@ -48,6 +49,8 @@ class Recommender:
     """The model's name and settings, and a summary of its training."""
     state: Mapping[str, Floats] = field(default_factory=dict)
     """The trained parameters, which only `update` needs."""
+    index: Index | None = None
+    """What `indexed` adds. It is not saved."""
 
     def __post_init__(self) -> None:
         self.scorer.check()
@@ -146,7 +149,8 @@ class Recommender:
         history = self.data.pairs.take(users)
         if fresh is not None:
             history = history.union(fresh) if len(history.indices) else fresh
-        items, scores = self.scorer.top_k(self.scorer.queries(users, history, include_seen), k, allowed)
+        queries = self.scorer.queries(users, history, include_seen)
+        items, scores = (self.index or self.scorer).top_k(queries, k, allowed)
         cold = history.indptr[1:] == history.indptr[:-1]
         if np.count_nonzero(cold):
             nobody = self.popular.queries(np.array([-1]), Rows.empty(1))
@@ -192,6 +196,17 @@ class Recommender:
         if self.data.times is not None:
             items = items[np.argsort(-self.data.times[start : start + len(items)], kind="stable")]
         return table(self._items(items))
+
+    def indexed(self, recall: float = 0.95) -> Recommender:
+        """The same model with an approximate search, which pays for a catalogue of millions.
+
+        It aims to find this share of each exact top 10, and `index.recall` says what it does find. Where
+        that would be no quicker than the exact search, `index` is None and the lists stay exact.
+        """
+        users = np.random.default_rng(0).permutation(len(self.data.users))[:512]
+        samples = users[: max(len(users) // 2, 1)], users[len(users) // 2 :]
+        tuning, check = (self.scorer.queries(some, self.data.pairs.take(some)) for some in samples)
+        return replace(self, index=Index.of(self.scorer, tuning, check, recall))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model into a folder, atomically. Only an earlier model is ever replaced."""

@@ -22,9 +22,20 @@ from fuserec.serving.schemas import MOST_BYTES, Problem
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
-def create_app(model: str | PathLike[str], token: str | None = None, reload_seconds: float = 1.0) -> FastAPI:
-    """An ASGI application for a saved model. With no token, it answers only to the names of this machine."""
-    live = LiveModel(Path(model))
+def create_app(
+    model: str | PathLike[str],
+    token: str | None = None,
+    reload_seconds: float = 1.0,
+    approximate: float | None = None,
+) -> FastAPI:
+    """An ASGI application for a saved model.
+
+    Args:
+        token: What every request must carry. With none, only the names of this machine are answered.
+        reload_seconds: How often to look for a new model.
+        approximate: The recall to give `Recommender.indexed`. By default the search is exact.
+    """
+    live = LiveModel(Path(model), approximate)
     metrics = Metrics(live)
 
     @asynccontextmanager

@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from fuserec.errors import FuserecError
-from fuserec.ranking import load, storage
+from fuserec.ranking import index, load, storage
 from fuserec.serving.answers import Answers
 
 log = logging.getLogger("fuserec.serving")
@@ -14,9 +14,9 @@ log = logging.getLogger("fuserec.serving")
 class LiveModel:
     """A request reads `answers` once, so it sees one whole model however often that is swapped."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self._tried = folder, _stamp(folder)
-        self.answers = Answers(load(folder))
+    def __init__(self, folder: Path, approximate: float | None) -> None:
+        self.folder, self._approximate, self._tried = folder, approximate, _stamp(folder)
+        self.answers = self._load()
         self.saved_at, self.stale, self.reloads = self._tried[0], False, 0
 
     async def follow(self, seconds: float) -> None:
@@ -30,7 +30,7 @@ class LiveModel:
             return
         self._tried = stamp
         try:
-            self.answers = Answers(load(self.folder))
+            self.answers = self._load()
         except Exception as error:  # whatever is wrong with it, the old one still works
             self.stale = True
             log.error(
@@ -39,6 +39,13 @@ class LiveModel:
         else:
             self.saved_at, self.stale, self.reloads = stamp[0], False, self.reloads + 1
             log.info("Serving the new model in %s", self.folder)
+
+    def _load(self) -> Answers:
+        rec = load(self.folder)
+        if self._approximate is not None:
+            rec = rec.indexed(self._approximate)
+            log.info(index.describe(rec.index))
+        return Answers(rec)
 
 
 def _stamp(folder: Path) -> tuple[float, ...]:

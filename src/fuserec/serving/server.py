@@ -1,7 +1,6 @@
 """The socket and the process."""
 
 import gc
-import logging
 import socket
 import sys
 
@@ -23,8 +22,6 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
 
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Serve until interrupted. Requests are counted, and not logged: their addresses hold users' ids."""
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    logging.getLogger("fuserec.serving").setLevel(logging.INFO)
     gc.freeze()  # a full collection would walk all of Numba, and stall every request for 70 ms
     # The scoring thread needs the interpreter briefly between kernels, and by default waits 5 ms each time.
     sys.setswitchinterval(5e-5)

@@ -1,0 +1,84 @@
+"""Top-10 over a catalogue of millions: the exact search against faiss's, and against the optional index.
+
+    python benchmarks/catalogue.py 100000 1000000 4000000
+    python benchmarks/catalogue.py MODEL
+
+A number stands for that many made-up vectors. An index's recall depends on how clustered the vectors are,
+so `--spread` sets how far they lie from their cluster's centre, in lengths of that centre.
+"""
+
+import argparse
+import statistics
+import time
+
+import faiss
+import numpy as np
+
+import fuserec
+from fuserec.arrays import Rows
+from fuserec.data import Ids, Interactions
+from fuserec.data.arrow import to_arrow
+from fuserec.ranking import Factors, Recommender, Scorer
+
+USERS, DIM = 2000, 64
+
+
+def made_up(items, spread):
+    """Items in clusters, and users who each have 20 items from two of the clusters."""
+    random, count = np.random.default_rng(0), int(items**0.5)
+    vectors = random.standard_normal((items, DIM), np.float32)
+    vectors *= spread
+    vectors += random.standard_normal((count, DIM), np.float32)[np.arange(items) % count]
+    tastes = random.integers(count, size=(USERS, 2)).repeat(10, 1)
+    past = random.integers(items // count, size=tastes.shape) * count + tastes
+    ids = [Ids(to_arrow(np.arange(size)).cast("string")) for size in (USERS, items)]
+    data = Interactions(*ids, Rows.from_pairs(np.arange(USERS).repeat(20), past.ravel(), USERS))
+    return Recommender(data, Scorer(items, Factors(vectors, vectors)))
+
+
+def timed(work, *arguments):
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+def report(name, search, users):
+    """`search` takes user numbers."""
+    one = statistics.median(timed(search, users[n : n + 1]) for n in range(30))
+    rate = len(users) / timed(search, users)
+    print(f"  {name:12} one user {one * 1e3:7.2f} ms   in a batch {rate:7,.0f} users/s")
+
+
+def measure(rec, recall):
+    print(f"{rec.scorer.size:,} items")
+    users = np.random.default_rng(1).permutation(len(rec.data.users))[:512]
+    vectors = rec.scorer.user_vectors(np.arange(len(rec.data.users)), rec.data.pairs)
+    items = rec.scorer.factors.items
+    report(
+        "faiss, exact", lambda some: faiss.knn(vectors[some], items, 10, faiss.METRIC_INNER_PRODUCT), users
+    )
+    report("exact", lambda some: rec.rank(some, 10), users)
+    start, indexed = time.perf_counter(), rec.indexed(recall)
+    seconds = time.perf_counter() - start
+    if index := indexed.index:
+        report("index", lambda some: indexed.rank(some, 10), users)
+        looked = f"{index.probes} of {index.clusters.nlist} clusters"
+        print(f"  recall {index.recall:.3f} from {looked}, built in {seconds:.0f} s")
+    else:
+        print(
+            f"  no index reaches recall {recall} sooner than the exact search ({seconds:.0f} s to find out)"
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("catalogues", nargs="+")
+    parser.add_argument("--spread", type=float, default=1.0)
+    parser.add_argument("--recall", type=float, default=0.95)
+    options = parser.parse_args()
+    for name in options.catalogues:
+        measure(made_up(int(name), options.spread) if name.isdigit() else fuserec.load(name), options.recall)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""Approximate search for very large catalogues, on faiss: only the clusters nearest to a user are scored."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fuserec.arrays import Floats, Ints, Mask
+from fuserec.errors import FuserecError
+from fuserec.ranking.export import item_side, user_side
+from fuserec.ranking.scorer import Queries, Scorer
+
+K = 10  # the length of the lists on which recall is measured
+SPARE = 100  # items fetched beyond k, to stand in for those that are seen or not allowed
+WIDEST = 1 / 16  # of the clusters, past which the exact search is about as quick
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    scorer: Scorer
+    clusters: Any
+    probes: int
+    """How many clusters a search looks in."""
+    recall: float = 0.0
+    """The share of the exact top 10 that it found, for users on whom `probes` was not chosen."""
+
+    @classmethod
+    def of(cls, scorer: Scorer, tuning: Queries, check: Queries, recall: float) -> Index | None:
+        """The narrowest search that reaches this recall, or None if that would not be quicker than exact."""
+        if not 0 < recall < 1:
+            raise FuserecError(f"The recall of an index must be between 0 and 1, not {recall}.")
+        if scorer.neighbours or not scorer.factors:
+            raise FuserecError("An index needs a model of vectors alone, such as --model hfgcl.")
+        index, exact = cls(scorer, _cluster(item_side(scorer)), 1), scorer.top_k(tuning, K)[0]
+        while index.probes <= WIDEST * index.clusters.nlist:
+            if index._share_found(tuning, exact) >= recall:
+                return replace(index, recall=index._share_found(check, scorer.top_k(check, K)[0]))
+            index = replace(index, probes=math.ceil(index.probes * 1.4))
+        return None
+
+    def top_k(self, queries: Queries, k: int, allowed: Mask | None = None) -> tuple[Ints, Floats]:
+        """As `Scorer.top_k`. A list that would come out short is made by the exact search."""
+        items, scores = self._search(queries, min(k, self.scorer.size), allowed)
+        if len(short := np.flatnonzero(items[:, -1] < 0)):
+            rest = Queries(queries.vectors[short], queries.history.take(short), queries.excluded.take(short))
+            items[short], scores[short] = self.scorer.top_k(rest, k, allowed)
+        return items, scores
+
+    def _search(self, queries: Queries, k: int, allowed: Mask | None) -> tuple[Ints, Floats]:
+        import faiss
+
+        how = faiss.SearchParametersIVF()
+        how.nprobe = self.probes
+        scores, items = self.clusters.search(user_side(self.scorer, queries.vectors), k + SPARE, params=how)
+        items[queries.excluded.contains(np.arange(len(items))[:, None], items)] = -1
+        if allowed is not None:
+            items[~allowed[items]] = -1
+        best = np.argsort(items < 0, kind="stable")[:, :k]
+        return np.take_along_axis(items, best, 1).astype(np.int32), np.take_along_axis(scores, best, 1)
+
+    def _share_found(self, queries: Queries, exact: Ints) -> float:
+        found = self._search(queries, K, None)[0]
+        return float((exact[:, :, None] == found[:, None]).any(2).mean())
+
+
+def describe(index: Index | None) -> str:
+    if index is None:
+        return "No index reaches that recall sooner than the exact search, so the lists are exact."
+    return f"The index finds {index.recall:.1%} of the exact top {K}."
+
+
+def _cluster(vectors: Floats) -> Any:
+    try:
+        import faiss
+    except ModuleNotFoundError:
+        raise FuserecError("An index needs faiss. Install fuserec with its `index` extra.") from None
+
+    count = math.isqrt(len(vectors))
+    clusters: Any = faiss.index_factory(vectors.shape[1], f"IVF{count},Flat", faiss.METRIC_INNER_PRODUCT)
+    clusters.cp.min_points_per_centroid, clusters.cp.max_points_per_centroid = 1, 64
+    clusters.train(vectors)
+    clusters.add(vectors)
+    return clusters
