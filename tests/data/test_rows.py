@@ -166,3 +166,12 @@ def test_titles_from_a_frame_or_from_the_log(read):
     assert titles(read(text, titles=frame, title="fr")) == {"1": None, "2": "Théière"}
     with pytest.raises(FuserecError, match="No id in the table given as --titles"):
         read(text, titles=pd.DataFrame({"item": [3], "title": ["Pot"]}))
+
+
+def test_merging_two_logs(read):
+    old = fuserec.read(
+        pa.table({"user": [1, 2], "item": ["a", "b"], "time": [5, 6], "title": ["Mug", "Pot"]})
+    )
+    merged = old.merge(read("user,item,time,title\n1,a,9,Cup\n3,b,7,\n"))
+    assert timed(merged) == {(1, "a"): 5 * 10**9, (2, "b"): 6 * 10**9, (3, "b"): 7 * 10**9}
+    assert titles(merged) == {"a": "Cup", "b": "Pot"}
