@@ -13,7 +13,7 @@ def inspect(
     /,
     *,
     json: Annotated[bool, Parameter(negative=())] = False,
-    options: ReadOptions = ReadOptions(),  # noqa: B008 - frozen
+    options: ReadOptions = ReadOptions(),
 ) -> None:
     """Show what is read from a log: counts, density, degrees, time span and dropped rows.
 
