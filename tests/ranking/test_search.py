@@ -65,6 +65,16 @@ def test_a_list_does_not_depend_on_who_shares_its_batch(users):
     np.testing.assert_array_equal(together.scores, np.vstack([one.scores for one in alone]))
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_users_who_finish_at_different_places_keep_their_own_lists(seed):
+    random, size = np.random.default_rng(seed), 40 * BLOCK
+    items = random.integers(-3, 4, (size, 4)) * random.integers(1, 9, (size, 1))
+    users = random.integers(-3, 4, (kernels.GROUP + 7, 4)) * random.integers(0, 9, (kernels.GROUP + 7, 1))
+    bias = random.integers(-40, 40, size).astype(np.float32) * (seed % 3)
+    expected = np.argsort(-(users @ items.T + bias), kind="stable")[:, :10]
+    np.testing.assert_array_equal(search(items, users, 10, bias)[0], expected)
+
+
 def test_the_best_items_may_be_the_first_ones():
     assert search(-np.arange(100.0)[:, None], np.ones((1, 1)), 5)[0].tolist() == [[0, 1, 2, 3, 4]]
 

@@ -1,7 +1,8 @@
 """Exact top-K, in two steps: an upper bound on every score, then the score itself where that might matter.
 
 The bound comes from item vectors rounded to 8 bits, which are a quarter as much to read and quicker to
-multiply. It is compared in registers, a tile at a time, and never stored.
+multiply. It is compared in registers, a tile at a time, and never stored. The most promising items come
+first, and a user leaves the search once none of the others can reach their list.
 """
 
 from typing import Any
@@ -51,6 +52,7 @@ def top_k(
     item_vectors: Any,
     rounded: Any,
     base: Any,
+    ceilings: Any,
     neighbours: Any,
     items: Any,
     scores: Any,
@@ -59,60 +61,69 @@ def top_k(
 
     Args:
         rounded: The same items, as `RoundedItems`.
-        base: Each item's bias, or minus infinity if it is not allowed.
+        base: In that order, each item's bias, or minus infinity if it is not allowed.
+        ceilings: For each block, the most that an item from there on can have beside its product.
+        neighbours: With these, the order must be the items' own.
     """
-    words, steps, slack = rounded
-    depth, zero = 4 * words.shape[1], zeros(TILE_LANES)
-    users, lengths = round_users(vectors, depth)
-    # What a score has beside the product: a row for each user of a group, or with no neighbours one for all.
+    order, words, steps, slack, longest = rounded
+    depth, zero, hopeful = 4 * words.shape[1], zeros(TILE_LANES), np.empty(TILE_ROWS, np.int64)
+    # A user has a seat, with their rounded vector, its length, and the limit that a bound must pass.
+    seated, limits = np.arange(len(items)), np.full(len(items), -np.inf, np.float32)
+    directions, lengths = round_users(vectors, depth)
+    # What a score has beside the product: a row for each seat of a group, or with no neighbours one for all.
     rest, stride, group = base, 0, GROUP
     if len(neighbours.weights):
         stride, group = len(base), min(max(GROUP_BYTES // (4 * TILE_ROWS * len(base)), 1) * TILE_ROWS, GROUP)
         rest = np.empty(min(group, len(items)) * stride, np.float32)
-    hopeful, cursors = np.empty(TILE_ROWS, np.int64), excluded.indptr[:-1].copy()
     items[:], scores[:] = -1, -np.inf
 
-    def offer(user: int, item: int, beside: float) -> None:
-        cursor, end = cursors[user], excluded.indptr[user + 1]
-        while cursor < end and excluded.indices[cursor] < item:
-            cursor += 1
-        cursors[user] = cursor
-        if cursor == end or excluded.indices[cursor] != item:
-            score = _dot(vectors, user, item_vectors, item) + beside
-            if score > scores[user, 0]:  # items come in rising order, so a tie goes to the lower one
-                _replace_worst(items, scores, user, items.shape[1], item, score)
+    def offer(seat: int, item: int, beside: float) -> None:
+        user = seated[seat]
+        score = _dot(vectors, user, item_vectors, item) + beside
+        better = score > scores[user, 0] or (score == scores[user, 0] and item < items[user, 0])
+        if better and not _holds(excluded.indptr, excluded.indices, user, item):
+            _replace_worst(items, scores, user, items.shape[1], item, score)
+            worst = scores[user, 0]
+            # Out of their own order, a lower item may yet come and win a tie.
+            limits[seat] = worst if stride else worst - abs(worst) * 2.0**-22 - 1e-30
 
     def search(first: int, top: int, down: int, block: int, start: int, across: int) -> None:
-        """One tile, whose row r is user `top + r * down` against the items from `start + r * across`."""
+        """One tile, whose row r is seat `top + r * down` against the items from `start + r * across`."""
         left = top * depth, down * depth, 4
         right = block * depth // 2 + 2 * (start - block), 2 * across, 2 * BLOCK
-        tile, marks = whole_product(users, left, words, right, words.shape[1]), 0
+        tile, marks = whole_product(directions, left, words, right, words.shape[1]), 0
         for row in range(TILE_ROWS):
-            user, item = top + row * down, start + row * across
-            bound = tile[row] * load(steps, item, zero) + load(slack, item, zero)
-            bound = bound * splat(lengths[np.uint64(user)], zero)
-            bound = bound + load(rest, (user - first) * stride + item, zero)
-            hopeful[row] = lanes = lanes_above(bound, scores[np.uint64(user), 0])
+            seat, place = top + row * down, start + row * across
+            bound = tile[row] * load(steps, place, zero) + load(slack, place, zero)
+            bound = bound * splat(lengths[np.uint64(seat)], zero)
+            bound = bound + load(rest, (seat - first) * stride + place, zero)
+            hopeful[row] = lanes = lanes_above(bound, limits[np.uint64(seat)])
             marks |= lanes
         for row in range(TILE_ROWS if marks else 0):
-            user, lanes = top + row * down, hopeful[row]
+            seat, lanes = top + row * down, hopeful[row]
             while lanes:
-                item = start + row * across + trailing_zeros(lanes)
-                offer(user, item, rest[(user - first) * stride + item])
+                place = start + row * across + trailing_zeros(lanes)
+                offer(seat, order[place], rest[(seat - first) * stride + place])
                 lanes &= lanes - 1
 
     for first in range(0, len(items), group):
         last = min(first + group, len(items))
-        tiled = last - (last - first) % TILE_ROWS
         for user in range(first, last if stride else first):
             past = history.indices[history.indptr[user] : history.indptr[user + 1]]
             _add_neighbours(base, past, neighbours, rest[(user - first) * stride :])
-        for block in range(0, len(base), BLOCK):
+        for number, block in enumerate(range(0, len(base), BLOCK)):
+            for seat in range(last - 1, first - 1, -1):
+                if lengths[seat] * longest[number] + ceilings[number] <= limits[seat]:
+                    last -= 1  # the last user takes the seat, so that tiles stay full
+                    seated[seat], lengths[seat], limits[seat] = seated[last], lengths[last], limits[last]
+                    for column in range(depth):
+                        directions[seat, column] = directions[last, column]
+            tiled = last - (last - first) % TILE_ROWS
             for top in range(first, tiled, TILE_ROWS):
                 for start in range(block, block + BLOCK, TILE_LANES):
                     search(first, top, 1, block, start, 0)
-            for user in range(tiled, last):
-                search(first, user, 0, block, block, TILE_LANES)
+            for seat in range(tiled, last):
+                search(first, seat, 0, block, block, TILE_LANES)
     for user in range(len(items)):
         for size in range(items.shape[1] - 1, 0, -1):
             item, score = items[user, size], scores[user, size]
@@ -126,6 +137,15 @@ def _dot(a: Any, a_row: int, b: Any, b_row: int) -> Any:
     for column in range(a.shape[1]):
         total += a[a_row, column] * b[b_row, column]
     return total
+
+
+@kernel
+def _holds(indptr: Any, indices: Any, row: int, item: int) -> Any:
+    place, count = indptr[row], indptr[row + 1] - indptr[row]
+    while count > 1:
+        place += count // 2 * (indices[place + count // 2] <= item)
+        count -= count // 2
+    return count > 0 and indices[place] == item
 
 
 @kernel

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fuserec.arrays import Floats
+from fuserec.arrays import Floats, Ints
 from fuserec.simd import TILE_LANES, TILE_ROWS, aligned, kernel
 
 BLOCK = TILE_ROWS * TILE_LANES  # the items are padded to a multiple of this
@@ -19,19 +19,29 @@ WIDEST = 1 << 16  # columns, past which the whole-number sums leave a user no pr
 
 
 class RoundedItems(NamedTuple):
+    """The items in the order in which they are searched."""
+
+    order: NDArray[np.int32]
     words: NDArray[np.int16]
     """A byte for each number, shaped (block, dim / 4, item in block, 2) as `whole_product` reads them."""
     steps: Floats
     slack: Floats
+    longest: Floats
+    """For each block, a length that no item has from there on."""
 
     @classmethod
-    def of(cls, vectors: Floats) -> "RoundedItems":
+    def of(cls, vectors: Floats, order: Ints) -> "RoundedItems":
         blocks = math.ceil(len(vectors) / BLOCK)
         words = aligned((blocks, math.ceil(vectors.shape[1] / 4), BLOCK, 2), np.int16)
         words[:] = 0
-        rounded = cls(words, np.zeros(blocks * BLOCK, np.float32), np.zeros(blocks * BLOCK, np.float32))
-        _round_items(vectors, *rounded)
-        return rounded
+        steps, slack, lengths = np.zeros((3, blocks * BLOCK), np.float32)
+        _round_items(vectors, order := order.astype(np.int32), words, steps, slack, lengths)
+        return cls(order, words, steps, slack, largest_onwards(lengths))
+
+
+def largest_onwards(values: Floats) -> Floats:
+    """For each block, the largest value in it or after it."""
+    return np.maximum.accumulate(values.reshape(-1, BLOCK).max(1)[::-1])[::-1].copy()
 
 
 @kernel
@@ -62,13 +72,12 @@ def _user_length(dim: int) -> float:
 
 
 @kernel
-def _round_items(vectors: Any, words: Any, steps: Any, slack: Any) -> None:
+def _round_items(vectors: Any, order: Any, words: Any, steps: Any, slack: Any, lengths: Any) -> None:
     dim, padded = vectors.shape[1], np.zeros(4 * words.shape[1])
-    relative = (
-        math.sqrt(dim) / 2 / _user_length(dim) + (dim + 16) * 2.0**-23
-    )  # a user's rounding, and float32's
-    for item in range(len(vectors)):
-        block, largest, lost = words[item // BLOCK], 1e-30, 0.0
+    # What a user's rounding and float32's can add, for each unit of an item's length.
+    relative = math.sqrt(dim) / 2 / _user_length(dim) + (dim + 16) * 2.0**-23
+    for place, item in enumerate(order):
+        block, largest, lost = words[place // BLOCK], 1e-30, 0.0
         for column in range(dim):
             padded[column] = vectors[item, column]
             largest = max(largest, abs(padded[column]))
@@ -79,8 +88,8 @@ def _round_items(vectors: Any, words: Any, steps: Any, slack: Any) -> None:
                 # The word stands for `upper` with the low byte left in, so that byte is chosen first.
                 low = np.int64(np.rint(lower / 256))
                 word = np.int64(np.rint((upper - (low & 255)) / 256)) * 256 + (low & 255)
-                block[quad, item % BLOCK, side] = word
+                block[quad, place % BLOCK, side] = word
                 lost += (upper - word) ** 2 + (lower - low * 256) ** 2
-        lost = math.sqrt(lost) / scale
-        steps[item] = 1 / scale / _user_length(dim)
-        slack[item] = lost + (length(vectors[item]) + lost) * relative
+        lost, size = math.sqrt(lost) / scale, length(vectors[item])
+        steps[place], slack[place] = 1 / scale / _user_length(dim), lost + (size + lost) * relative
+        lengths[place] = size * (1 + relative)

@@ -14,7 +14,7 @@ import numpy as np
 from fuserec.arrays import Floats, Ints, Mask, Rows
 from fuserec.errors import FuserecError
 from fuserec.ranking import kernels
-from fuserec.ranking.rounding import BLOCK, WIDEST, RoundedItems
+from fuserec.ranking.rounding import BLOCK, WIDEST, RoundedItems, largest_onwards
 
 
 class Factors(NamedTuple):
@@ -114,8 +114,8 @@ class Scorer:
         base = self._base
         if allowed is not None:
             base = base.copy()
-            base[: self.size][~allowed] = -np.inf
-        model = self._factors.items, self._rounded, base, self._neighbours
+            base[: self.size][~allowed[self._rounded.order]] = -np.inf
+        model = self._factors.items, self._rounded, base, self._ceilings, self._neighbours
 
         def rank(first: int, last: int) -> None:
             past = Rows(history.indptr[first : last + 1], history.indices)
@@ -142,12 +142,20 @@ class Scorer:
     @cached_property
     def _base(self) -> Floats:
         base = np.full(self.size + -self.size % BLOCK, -np.inf, np.float32)
-        base[: self.size] = 0 if self.bias is None else self.bias
+        base[: self.size] = 0 if self.bias is None else self.bias[self._rounded.order]
         return base
 
     @cached_property
+    def _ceilings(self) -> Floats:
+        return largest_onwards(np.full_like(self._base, np.inf) if self.neighbours else self._base)
+
+    @cached_property
     def _rounded(self) -> RoundedItems:
-        return RoundedItems.of(self._factors.items)
+        vectors = self._factors.items
+        if self.neighbours:  # they can lift any item, so no order would let the search stop early
+            return RoundedItems.of(vectors, np.arange(self.size))
+        promise = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + (0 if self.bias is None else self.bias)
+        return RoundedItems.of(vectors, np.argsort(-promise))
 
 
 def _plain(values: Floats) -> Floats:
