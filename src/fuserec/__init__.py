@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from fuserec.models import *  # noqa: F403
     from fuserec.ranking import Recommender as Recommender
     from fuserec.ranking import load as load
+    from fuserec.studies import compare as compare
+    from fuserec.studies import report as report
+    from fuserec.studies import study as study
 
 __version__ = "0.1.0"
 
@@ -23,6 +26,9 @@ _HOMES = {
     "load": "ranking",
     "evaluate": "evaluation",
     "update": "models",
+    "compare": "studies",
+    "study": "studies",
+    "report": "studies",
 }
 
 

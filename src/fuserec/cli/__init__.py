@@ -30,6 +30,9 @@ COMMANDS = {
     "explain": "Show which of a user's past items lead to a recommendation.",
     "export": "Write a model's vectors as Parquet and NumPy.",
     "serve": "Answer queries over HTTP.",
+    "compare": "Fit several models on one split, and test each against the first.",
+    "study": "Run one of the paper's studies.",
+    "report": "Write the tables, plots and report again from stored results.",
 }
 for order, (name, summary) in enumerate(COMMANDS.items()):
     app.command(f"fuserec.cli.{name}:{name}", name=name, help=summary, sort_key=order)

@@ -16,6 +16,7 @@ class Benchmark(NamedTuple):
     """Git's ids for train.txt and test.txt."""
     users: int
     pairs: int
+    test_pairs: int
     fingerprint: str | None = None
     """Of the training pairs. Where none is recorded, the two counts decide."""
 
@@ -27,6 +28,7 @@ BENCHMARKS = {
         ("cda12361055ba448ae4bd1070f6000c16dea8f22", "30dfbc3437b27b74cb2970b435a5ec93ad9f2468"),
         31_668,
         1_237_259,
+        324_147,
         "3b068897ec3d4564",
     ),
     "gowalla": Benchmark(
@@ -35,6 +37,7 @@ BENCHMARKS = {
         ("a27782bd7a1d4d0744148dc0460ea94da74763f2", "9ed5af4b5d21511f33740b4e22e3852f45671800"),
         29_858,
         810_128,
+        217_242,
         "fd393a677558c89b",
     ),
     "amazon-book": Benchmark(
@@ -43,6 +46,7 @@ BENCHMARKS = {
         ("6ef55159c5f1fd7f6d86eb9ff290d0cc2854ac99", "09e5da4e0bf46c751c4ba0f4375e414fd13512cd"),
         52_643,
         2_380_730,
+        603_378,
     ),
     "tmall": Benchmark(
         "Tmall, split by Zhang et al. 2025",
@@ -50,6 +54,7 @@ BENCHMARKS = {
         ("71183ce9da9fa3d0fb70621e59124465f257fd51", "70e6878a7618359cdef2a4d6cf9146b3bf4874d9"),
         47_939,
         2_309_512,
+        309_877,
     ),
     "douban-book": Benchmark(
         "Douban, split by Zhang et al. 2025",
@@ -57,6 +62,7 @@ BENCHMARKS = {
         ("3c0a684eb19135c7745ac4d7261ba6bdfdaf6337", "dd6cd629c46606f87cc993c4d0f17e760425142c"),
         12_833,
         633_649,
+        158_413,
         "5e4e37d4f61a2f33",
     ),
 }

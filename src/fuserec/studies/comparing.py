@@ -1,0 +1,164 @@
+"""Plan the runs, make those that the folder lacks, and write the tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from fuserec import progress
+from fuserec.data import Interactions
+from fuserec.data.escaping import printable
+from fuserec.errors import FuserecError
+from fuserec.evaluation import Holdout
+from fuserec.evaluation.metrics import ndcg
+from fuserec.studies import designs
+from fuserec.studies.entries import Entry, Models, entries
+from fuserec.studies.folder import Folder, Json, key_of
+from fuserec.studies.protocol import Protocol
+from fuserec.studies.published import method_of
+from fuserec.studies.tables import Table, every_run, tabulate, write_csv
+
+
+def compare(data: Any, test: Any = None, *, models: Models, **options: Any) -> Table:
+    """Fit several models on one split with several seeds, and test each against the first.
+
+    Args:
+        data: The training log, or anything that `read` takes. With no `test`, it is split.
+        models: Model objects, or text such as "hfgcl,sgl:augmentation=nd,epochs=10". A mapping gives labels.
+        options: Those of `Protocol`.
+    """
+    protocol = Protocol(**options)
+    given = entries(models, protocol.preset, protocol.choose_epoch, protocol.settings)
+    return _conduct("compare", lambda train: given, data, test, protocol)
+
+
+def study(
+    name: str,
+    data: Any,
+    test: Any = None,
+    *,
+    models: Models | None = None,
+    vary: designs.Grid | None = None,
+    **options: Any,
+) -> Table:
+    """Run one of the paper's studies, by default under its preset. The other arguments are `compare`'s.
+
+    Args:
+        name: overall, ablation, efficiency, sparsity or sensitivity.
+        models: In place of the paper's. Ablation and sensitivity vary the first.
+        vary: For sensitivity, the values of each setting, in place of those of τ, λ1, h and α.
+    """
+    if designs.checked(name) != "sensitivity" and vary:
+        raise FuserecError(f"Only the sensitivity study varies settings, and {name} does not.")
+    # No published number of epochs suits an ablation: without its contrastive loss, HFGCL needs hundreds.
+    usual: Json = {"preset": "paper", "choose_epoch": "validation" if name == "ablation" else "fixed"}
+    protocol = Protocol(**usual | options)
+    given = entries(models or designs.MODELS[name], protocol.preset, protocol.choose_epoch, protocol.settings)
+
+    def design(train: Interactions) -> list[Entry]:
+        if name == "sensitivity":
+            return designs.sensitivity(given, vary, train)
+        return designs.ablation(given) if name == "ablation" else given
+
+    return _conduct(name, design, data, test, protocol)
+
+
+def report(output: Path | str) -> list[Table]:
+    """Write a folder's tables, plots and report again from its stored runs, with no data and no training."""
+    folder = Folder(Path(output))
+    tables = _write_tables(folder, folder.plans())
+    _page_writer()(folder, tables)
+    return tables
+
+
+def _conduct(
+    name: str, design: Callable[[Interactions], list[Entry]], data: Any, test: Any, protocol: Protocol
+) -> Table:
+    train, test, split = protocol.divide(data, test)
+    holdout, asked = Holdout.of(train, test), design(train)
+    if not len(holdout.users):
+        raise FuserecError("Nobody can be scored: no training user has a new item in the test data.")
+    shared = {"depth": protocol.depth, "device": protocol.device, "kernels": protocol.kernels}
+    shared |= {"train": split["train"], "test": split["test"]}
+    keys = [
+        {seed: key_of(entry.identity(train) | shared | {"seed": seed}) for seed in protocol.seed_list}
+        for entry in asked
+    ]
+    rows = [
+        {"label": e.shown, "group": e.group, "value": e.value, "method": method_of(e.model), "runs": runs}
+        for e, runs in zip(asked, keys, strict=True)
+    ]
+    plan = {
+        "study": name,
+        "title": protocol.title or name,
+        "ks": list(map(int, protocol.ks)),
+        "entries": rows,
+    }
+    with TemporaryDirectory() if protocol.output is None else nullcontext(protocol.output) as place:
+        folder = Folder.for_split(Path(place), split)
+        # Seed by seed, so that a study that is cut short has every model once before any twice.
+        runs = {k[seed]: (e, seed) for seed in protocol.seed_list for e, k in zip(asked, keys, strict=True)}
+        _run(folder, plan, runs, train, holdout, protocol)
+        if protocol.output is None or not protocol.report:
+            return _write_tables(folder, [plan])[0]
+        tables = _write_tables(folder, folder.plans())
+        try:
+            _page_writer()(folder, tables)
+        except FuserecError as error:
+            progress.say(f"{error} The results are stored, and `fuserec report` will then write it.")
+        return next(table for table in tables if table.title == plan["title"])
+
+
+def _run(
+    folder: Folder,
+    plan: Json,
+    runs: dict[str, tuple[Entry, int]],
+    train: Interactions,
+    holdout: Holdout,
+    protocol: Protocol,
+) -> None:
+    if not (lacking := [key for key in runs if folder.load(key) is None]):
+        return folder.save_plan(plan)
+    from torch import OutOfMemoryError
+
+    from fuserec.studies.running import Runner
+
+    runner = Runner(train, holdout, protocol.depth, protocol.device, protocol.kernels)
+    folder.save_plan(plan)
+    for number, key in enumerate(lacking, len(runs) - len(lacking) + 1):
+        entry, seed = runs[key]
+        what = printable(f"[{number}/{len(runs)}] {entry.shown}, seed {seed}")
+        try:
+            result = runner(entry, seed)
+        except (FuserecError, MemoryError, OutOfMemoryError) as error:  # which the other runs need not share
+            progress.say(f"{what} failed: {error}")
+            continue
+        folder.save(key, result._replace(facts=result.facts | {"depth": protocol.depth}))
+        score = ndcg(result.hits, result.relevant, 20).mean()
+        progress.say(f"{what}: ndcg@20 {score:.4f} in {result.facts['seconds']:.1f} s")
+
+
+def _write_tables(folder: Folder, plans: list[Json]) -> list[Table]:
+    tables = [tabulate(folder, plan) for plan in plans]
+    for table in tables:
+        write_csv(table.rows, folder.path / f"{table.title}.csv")
+        if table.study == "efficiency":
+            names = "model", "epoch", "seconds", "ndcg@20"
+            points = [(label, *point) for label, curve in table.curves.items() for point in curve]
+            rows = [dict(zip(names, point, strict=True)) for point in points]
+            write_csv(rows, folder.path / f"{table.title}.curves.csv")
+    write_csv(every_run(folder, sorted({k for table in tables for k in table.ks})), folder.path / "runs.csv")
+    return tables
+
+
+def _page_writer() -> Callable[[Folder, list[Table]], None]:
+    try:
+        from fuserec.studies.page import write_page
+    except ModuleNotFoundError as error:
+        raise FuserecError(
+            f"The report needs {error.name}. Install fuserec with its `report` extra."
+        ) from None
+    return write_page

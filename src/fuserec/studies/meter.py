@@ -1,0 +1,78 @@
+"""The time and peak memory of one run among many in a process."""
+
+import ctypes
+import gc
+import platform
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Self
+
+import psutil
+import torch
+
+SAMPLE_SECONDS = 0.01
+
+
+class Meter:
+    """Memory is the rise over what was held at the start: sampled on the host, and exact on a GPU."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._card = device if device.type == "cuda" else None
+        self._process, self._done, self._counting = psutil.Process(), threading.Event(), False
+        self.seconds, self._host, self._device = 0.0, 0, 0
+
+    def __enter__(self) -> Self:
+        gc.collect()
+        if self._card:
+            torch.cuda.empty_cache()
+        self._resume()
+        self._floors = self._process.memory_info().rss, self._card and torch.cuda.memory_allocated(self._card)
+        self._sampler = threading.Thread(target=self._sample, daemon=True)
+        self._sampler.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._sampler.join()
+        self._pause()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For work that only observes the run."""
+        self._pause()
+        yield
+        self._resume()
+
+    def readings(self) -> dict[str, float | None]:
+        host, device = self._floors
+        return {
+            "seconds": self.seconds,
+            "memory_mb": max(self._host - host, 0) / 1e6,
+            "gpu_memory_mb": None if device is None else (self._device - device) / 1e6,
+        }
+
+    def _resume(self) -> None:
+        with suppress(OSError, AttributeError):  # glibc keeps freed pages, which a run would then get unseen
+            ctypes.CDLL("libc.so.6").malloc_trim(0)
+        if self._card:
+            torch.cuda.reset_peak_memory_stats(self._card)
+        self._counting, self._since = True, time.perf_counter()
+
+    def _pause(self) -> None:
+        self.seconds += time.perf_counter() - self._since
+        self._counting, self._host = False, max(self._host, self._process.memory_info().rss)
+        if self._card:
+            self._device = max(self._device, torch.cuda.max_memory_allocated(self._card))
+
+    def _sample(self) -> None:
+        while not self._done.wait(SAMPLE_SECONDS):
+            if self._counting:
+                self._host = max(self._process.memory_info().rss, self._host)
+
+
+def hardware(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"{platform.machine()} CPU, {torch.get_num_threads()} threads"

@@ -1,0 +1,89 @@
+"""What all the runs of a comparison share: the split, the seeds and the way of running."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from fuserec.data import Interactions, known, read
+from fuserec.data.splitting import SplitBy
+from fuserec.errors import FuserecError
+from fuserec.studies.entries import ChooseEpoch
+from fuserec.studies.folder import Json
+from fuserec.training.run import Kernels, Run
+
+TEST_SHARE = 0.2
+LONGEST = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    """The options of `compare` and `study`.
+
+    Args:
+        preset: paper or fast. A model that lacks it takes paper, or else none.
+        choose_epoch: Under a preset: fixed, validation, or test, which is only for matching published tables.
+        settings: For every model that has them.
+        seeds: How many, counting from 0, or the seeds themselves.
+        k: The lengths of the lists.
+        split: With no test log, how a fifth of the data is held out: random, time or last.
+        output: The folder for results. Runs that it already holds are not repeated.
+        title: The name of the table's files, so that one folder can hold several of a kind.
+        report: Whether to write the HTML report and its plots.
+    """
+
+    preset: str | None = None
+    choose_epoch: ChooseEpoch = "fixed"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seeds: int | Sequence[int] = 3
+    k: int | Sequence[int] = (10, 20)
+    split: SplitBy = "random"
+    device: str = "auto"
+    kernels: Kernels = "tuned"
+    output: Path | str | None = None
+    title: str | None = None
+    report: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.ks or not all(isinstance(k, Integral) and 1 <= k <= LONGEST for k in self.ks):
+            raise FuserecError(f"Each k must be a whole number from 1 to {LONGEST}, not {self.k!r}.")
+        if not self.seed_list:
+            raise FuserecError("At least one seed is needed.")
+        if self.title is not None and (
+            not re.fullmatch(r"\w[\w-]{0,79}", self.title) or self.title == "runs"
+        ):
+            raise FuserecError(f"A title is letters, digits, _ and -, other than runs, not {self.title!r}.")
+
+    @property
+    def ks(self) -> list[int]:
+        return sorted(set(self.k)) if isinstance(self.k, Iterable) else [self.k]
+
+    @property
+    def depth(self) -> int:
+        """How many ranks a run stores, so that a smaller k needs no new run."""
+        return int(max(20, *self.ks))
+
+    @property
+    def seed_list(self) -> list[int]:
+        seeds = self.seeds if isinstance(self.seeds, Iterable) else range(self.seeds)
+        return list(dict.fromkeys(int(Run(seed, kernels=self.kernels).seed) for seed in seeds))
+
+    def divide(self, data: Any, test: Any) -> tuple[Interactions, Interactions, Json]:
+        """The training and test pairs, and their record."""
+        train = data if isinstance(data, Interactions) else read(data)
+        if test is None:
+            train, test = train.split(TEST_SHARE, self.split, seed=0)
+            how = {"random": "a random fifth, seed 0", "time": "the latest fifth", "last": "each user's last"}
+            split = f"{how[self.split]}, held out"
+        else:
+            test, split = test if isinstance(test, Interactions) else read(test), "given"
+        name = known.recognise(train)
+        record = {"train": train.fingerprint, "test": test.fingerprint, "split": split}
+        sizes = {"users": len(train.users), "items": len(train.items)}
+        benchmark = name if name and known.BENCHMARKS[name].test_pairs == len(test) else None
+        pairs = {"train_pairs": len(train), "test_pairs": len(test)}
+        return train, test, record | sizes | pairs | {"benchmark": benchmark}

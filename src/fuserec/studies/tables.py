@@ -1,0 +1,176 @@
+"""From stored runs to a study's table."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv
+
+from fuserec import files
+from fuserec.arrays import Mask
+from fuserec.data.escaping import escape_cells
+from fuserec.evaluation.metrics import PerUser, metrics
+from fuserec.studies import published, statistics
+from fuserec.studies.folder import Folder, Json, Result
+
+COSTS = (
+    "epochs",
+    "epoch_seconds",
+    "converge_seconds",
+    "training_seconds",
+    "seconds",
+    "memory_mb",
+    "gpu_memory_mb",
+)
+CONVERGED = 0.99
+WAYS = {
+    "fixed": "the preset's number of epochs, or the one given",
+    "validation": "the best epoch on a tenth of the training data, then trained on all of it; nothing added",
+    "default": "no preset: validation chooses the epoch and any popularity term or ladder of settings",
+    "test": "THE BEST EPOCH ON THE TEST DATA, which flatters a model; only for matching published tables",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A study's results. `pandas.DataFrame(table.rows)` and the like take the rows as they are."""
+
+    study: str
+    title: str
+    ks: list[int]
+    metric: str
+    """The one that is tested and plotted."""
+    rows: list[Json] = field(default_factory=list)
+    """Means over seeds, with their standard deviations as "ndcg@20_sd" and so on."""
+    curves: dict[str, list[list[float]]] = field(default_factory=dict)
+    """For each trained model's first seed: epoch, seconds of training, and NDCG@20 on test users."""
+    notes: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    """The runs that have failed or not yet run."""
+
+
+def tabulate(folder: Folder, plan: Json) -> Table:
+    ks = plan["ks"]
+    table = Table(plan["study"], plan["title"], ks, f"ndcg@{20 if 20 in ks else max(ks)}")
+    figures = published.FIGURES.get(folder.split["benchmark"], {})
+    if table.study in ("sparsity", "sensitivity") or 20 not in ks:
+        figures = {}
+    scored: dict[str, list[tuple[Json, PerUser]]] = {}
+    firsts, facts = dict[str, str](), list[Json]()
+    for entry in plan["entries"]:
+        label, found = entry["label"], {seed: folder.load(key) for seed, key in entry["runs"].items()}
+        firsts.setdefault(entry["group"], label)
+        table.missing.extend(f"{label}, seed {seed}" for seed, run in found.items() if run is None)
+        if not (runs := [run for run in found.values() if run is not None]):
+            continue
+        facts += [run.facts | {"label": label} for run in runs]
+        if "curve" in runs[0].facts:
+            table.curves[label] = runs[0].facts["curve"]
+        groups = {entry["group"]: np.ones(len(runs[0].hits), bool)}
+        if table.study == "sparsity":
+            groups = statistics.sparsity_groups(runs[0].degrees)
+        for group, users in groups.items():
+            row, per_user = _row(runs, users, table)
+            row = {"model": label, "group": group, "value": entry["value"]} | row
+            if figure := figures.get(entry["method"]):
+                row |= {"published_recall@20": figure.recall, "published_ndcg@20": figure.ndcg}
+                row |= {"over_published": row["ndcg@20"] / figure.ndcg - 1, "source": figure.source}
+            scored.setdefault(group, []).append((row, per_user))
+    _test(list(scored.values()), set(firsts.values()), table.metric)
+    for group in scored.values():
+        table.rows.extend(sorted((row for row, _ in group), key=lambda row: row["value"] or 0))
+    table.notes.extend(_notes(table, facts))
+    return table
+
+
+def every_run(folder: Folder, ks: list[int]) -> list[Json]:
+    """A row for each stored run, whether or not a study still shows it."""
+    rows = []
+    for key in folder.keys():  # noqa: SIM118 - not a dict
+        run = folder.load(key)
+        assert run is not None
+        facts = {name: run.facts[name] for name in ("model", "seed", "epoch_chosen", "hardware", "kernels")}
+        scores = _scores(run, [k for k in ks if k <= run.facts["depth"]])
+        row = {"run": key} | facts | {name: float(values.mean()) for name, values in scores.items()}
+        data = {part: run.facts["data"][part] for part in ("train", "test", "split")}
+        rows.append(row | _costs(run) | data | {"settings": json.dumps(run.facts["settings"])})
+    return rows
+
+
+def write_csv(rows: list[Json], path: Path) -> None:
+    names = dict.fromkeys(name for row in rows for name in row if row[name] not in (None, ""))
+    columns = {name: pa.array([row.get(name) for row in rows]) for name in names}
+    inert = {name: escape_cells(c) if c.type == pa.string() else c for name, c in columns.items()}
+    with files.replacing(path) as partial:
+        csv.write_csv(pa.table(inert), partial)
+
+
+def _scores(run: Result, ks: list[int]) -> dict[str, PerUser]:
+    return {name: values for k in ks for name, values in metrics(run.hits, run.relevant, k).items()}
+
+
+def _costs(run: Result) -> Json:
+    costs = {name: run.facts.get(name) for name in COSTS}
+    if curve := run.facts.get("curve"):
+        enough = CONVERGED * max(score for *_, score in curve)
+        costs["converge_seconds"] = next(seconds for _, seconds, score in curve if score >= enough)
+    return costs
+
+
+def _row(runs: list[Result], users: Mask, table: Table) -> tuple[Json, PerUser]:
+    """The means over seeds, and each user's mean of the tested metric."""
+    first, scores, costs = runs[0].facts, [_scores(run, table.ks) for run in runs], list(map(_costs, runs))
+    row: dict[str, Any] = {"preset": first["settings"]["preset"], "epoch_chosen": first["epoch_chosen"]}
+    row |= {"seeds": len(runs), "users": int(users.sum())}
+    for name in scores[0]:
+        means = [one[name][users].mean() for one in scores]
+        row |= {name: float(np.mean(means)), f"{name}_sd": float(np.std(means, ddof=1)) if runs[1:] else None}
+    row |= {"against": None, "gain": None, "p": None, "p_holm": None}
+    for name in COSTS:
+        known = [one[name] for one in costs if one[name] is not None]
+        row[name] = float(np.mean(known)) if known else None
+    row["hardware"] = "; ".join(dict.fromkeys(run.facts["hardware"] for run in runs))
+    return row, np.mean([one[table.metric][users] for one in scores], axis=0)
+
+
+def _test(groups: list[list[tuple[Json, PerUser]]], references: set[str], metric: str) -> None:
+    """Test each row against its group's reference, if that has run. A table is one family of comparisons."""
+    tested = []
+    for (first, theirs), *others in groups:
+        for row, ours in others if first["model"] in references else ():
+            gain = row[metric] / first[metric] - 1 if first[metric] else None
+            row |= {"against": first["model"], "gain": gain, "p": statistics.paired(ours, theirs)}
+            tested.append(row)
+    for row, corrected in zip(tested, statistics.holm([row["p"] for row in tested]), strict=True):
+        row["p_holm"] = corrected
+
+
+def _notes(table: Table, facts: list[Json]) -> list[str]:
+    ways = {one["epoch_chosen"] for one in facts}
+    notes = [f"Epoch {way}: {words}." for way, words in WAYS.items() if way in ways]
+    if rising := dict.fromkeys(one["label"] for one in facts if one.get("at_limit")):
+        notes.append(f"Best at the last epoch allowed, so perhaps still rising: {', '.join(rising)}.")
+    if any(row["against"] for row in table.rows):
+        reference = "the model as given" if table.study == "sensitivity" else "the first model"
+        notes.append(
+            f"Gain and p are for {table.metric} against {reference}: a paired t-test over users, on their "
+            "means over seeds, with Holm's correction. ± is the standard deviation over seeds."
+        )
+    if table.study == "efficiency" and table.curves:
+        users = min(one["curve_users"] for one in facts if "curve" in one)
+        notes.append(
+            f"Curves score the trained vectors alone on {users:,} test users or more. A model has converged "
+            f"once its curve reaches {CONVERGED:.0%} of its own best. Total time includes any validation."
+        )
+    if sources := " ".join(row.get("source", "") for row in table.rows).strip():
+        notes += [caveat for word, caveat in published.CAVEATS.items() if word in sources]
+    if facts:
+        notes.append(f"Run on {'; '.join(dict.fromkeys(one['hardware'] for one in facts))}.")
+    if table.missing:
+        notes.append(f"Not run: {'; '.join(table.missing)}.")
+    return notes
