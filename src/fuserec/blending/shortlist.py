@@ -1,74 +1,127 @@
-"""Blend weights are searched on each user's shortlist, which costs a hundredth of a full ranking."""
+"""Blend weights are fitted on each user's shortlist, which costs a hundredth of a full ranking.
 
-from functools import cached_property
+They maximise the likelihood of the held-out items under a softmax over the list. That is smooth, and far
+less noisy than NDCG itself.
+"""
+
+import math
+from typing import Any
 
 import numpy as np
 
-from fuserec.arrays import Floats, Ints, Rows
+from fuserec.arrays import Floats, Ints
 from fuserec.blending import kernels
-from fuserec.blending.blend import Blend
+from fuserec.blending.blend import Blend, Term
 from fuserec.blending.parts import Parts
 from fuserec.evaluation import Holdout
 from fuserec.ranking import Scorer
 from fuserec.ranking.scorer import in_threads
 
-DEPTH = 20
-BLUR = 0.3
-# Each weight's first move. `vectors` stays fixed, since only ratios matter.
-MOVES = {
-    "neighbours": 0.5,  # of its logarithm
-    "popularity": 0.03,
-    "length_power": 0.3,
-    "target_power": 0.12,
-    "source_power": 0.2,
-    "history_power": 0.2,
-    "trend": 0.06,
+Weights = dict[tuple[str, str], float]
+"""By (term, name). The term "" is the blend itself, and a term's weight is held as its logarithm."""
+# How far each weight may move on one shortlist, beyond which other items would have made the list.
+REACH = {
+    "length_power": 0.7,
+    "popularity": 0.12,
+    "trend": 0.25,
+    "history_power": 0.5,
+    "weight": 1.2,
+    "source_power": 0.4,
+    "target_power": 0.3,
 }
 
 
 class Shortlist:
-    def __init__(self, parts: Parts, holdout: Holdout, lists: Ints) -> None:
+    def __init__(self, parts: Parts, holdout: Holdout, lists: Ints, start: Blend, timed: bool) -> None:
         hits = holdout.hits(lists)
         useful = np.flatnonzero(hits.any(1) & (lists[:, -1] >= 0))
-        self._parts, self._holdout, self._lists = parts, holdout.take(useful), lists[useful]
-        self._hits = Rows.from_sizes(hits[useful].sum(1), hits[useful].nonzero()[1])
-        ideals = np.cumsum(1 / np.log2(np.arange(DEPTH) + 2))
-        self._worth = 1 / ideals[np.minimum(self._holdout.relevant, DEPTH) - 1]
-        self._sums: dict[float, Floats] = {}
-
-    def improve(self, blend: Blend, free: list[str], sweeps: int) -> Blend:
-        """A pattern search: try each free weight up and down, and halve its move when neither helps."""
-        best, moves = self.gain(blend), {name: MOVES[name] for name in free}
-        for _ in range(sweeps):
-            for name, move in moves.items():
-                value = getattr(blend, name)
-                for signed in (move, -move):
-                    moved = value * np.exp(signed) if name == "neighbours" else value + signed
-                    trial = blend.model_copy(update={name: round(float(moved), 4)})
-                    if (gain := self.gain(trial)) > best:
-                        blend, best, moves[name] = trial, gain, signed * 1.3
-                        break
-                else:
-                    moves[name] = move / 2
-        return blend
-
-    def gain(self, blend: Blend) -> float:
-        return float(kernels.smooth_gain(self.scores(blend), self._hits, self._worth, DEPTH, BLUR))
-
-    def scores(self, blend: Blend) -> Floats:
-        """What `Parts.scorer` would give the listed items."""
-        parts, lists = self._parts, self._lists
-        scores = parts.bias(blend).take(lists)
-        if parts.factors and blend.vectors:
-            scores += self._products * parts.stretch(blend).take(lists)
-        if parts.neighbours and blend.neighbours:
-            sizes = self._holdout.history.sizes.astype(np.float32)[:, None]
-            scores += (
-                self._neighbour_sums(blend) * parts.targets(blend).take(lists) / sizes**blend.history_power
+        self._parts, self._start, self._holdout, self._lists = (
+            parts,
+            start,
+            holdout.take(useful),
+            lists[useful],
+        )
+        # As in NDCG, a hit is worth less to a user who has many.
+        ideals = np.cumsum(1 / np.log2(np.arange(20) + 2))[np.minimum(self._holdout.relevant, 20) - 1]
+        self._worth = (hits[useful] / ideals[:, None]).astype(np.float32)
+        self._degrees, self._recent = parts.log_degrees[self._lists], parts.log_recent[self._lists]
+        self._sizes = np.log(self._holdout.history.sizes / parts.typical_size, dtype=np.float32)[:, None]
+        self._sums = {name: self._neighbour_sums(name) for name in parts.neighbours}
+        free = ["popularity"] + ["trend"] * timed
+        if parts.factors:
+            self._cosines, self._lengths = (
+                self._products() / parts.lengths[self._lists],
+                parts.log_lengths[self._lists],
             )
-        return scores
+            free += ["length_power"] + ["history_power"] * bool(parts.neighbours)
+        self.weights: Weights = {("", name): getattr(start, name) for name in free}
+        for name in parts.neighbours:
+            term = start.term(name)
+            values = term.model_dump() | {"weight": math.log(max(term.weight, 1e-6))}
+            self.weights |= {(name, key): value for key, value in values.items()}
 
-    @cached_property
+    def improved(self) -> Blend:
+        from scipy.optimize import minimize
+
+        if not len(self._lists):
+            return self._start
+        origin, reach = (
+            np.array(list(self.weights.values())),
+            np.array([REACH[key] for _, key in self.weights]),
+        )
+
+        def moved(moves: Any) -> Weights:
+            return dict(zip(self.weights, (origin + reach * moves[:-1]).tolist(), strict=True))
+
+        def cost(moves: Any) -> tuple[float, Any]:
+            scores, slopes = self.scores(moved(moves))
+            loss, by_score, by_sharpness = _surprise(scores, self._worth, 0.4 + 0.3 * float(moves[-1]))
+            gradient = np.r_[
+                reach * [np.einsum("ij,ij", by_score, slopes[key]) for key in self.weights],
+                0.3 * by_sharpness,
+            ]
+            # A weak pull towards the start settles the directions that the data says little about.
+            return (loss + moves @ moves) / scale, (gradient + 2 * moves) / scale
+
+        scale = float(self._worth.sum()) / 20
+        bounds = [(-1, 1)] * (len(origin) + 1)
+        found = minimize(
+            cost, np.zeros(len(bounds)), jac=True, bounds=bounds, options={"maxfun": 25, "ftol": 1e-6}
+        )
+        return self._blend(moved(found.x))
+
+    def scores(self, weights: Weights) -> tuple[Floats, dict[tuple[str, str], Floats]]:
+        """What `Parts.scorer` would give the listed items, and its slope by each weight."""
+        slopes = {("", "popularity"): self._degrees, ("", "trend"): self._recent}
+        scores = (
+            weights["", "popularity"] * self._degrees
+            + weights.get(("", "trend"), self._start.trend) * self._recent
+        )
+        if self._parts.factors:
+            vectors = self._cosines * np.exp(weights["", "length_power"] * self._lengths)
+            scores, slopes["", "length_power"] = scores + vectors, vectors * self._lengths
+        by_history = weights.get(("", "history_power"), self._start.history_power) * self._sizes
+        for name, (s0, s1, s2, s3) in self._sums.items():
+            scale = np.exp(
+                weights[name, "target_power"] * self._degrees + (weights[name, "weight"] - by_history)
+            )
+            shift = weights[name, "source_power"] - self._start.term(name).source_power
+            term = slopes[name, "weight"] = scale * (s0 + shift * (s1 + shift * (s2 + shift * s3)))
+            slopes[name, "source_power"] = scale * (s1 + shift * (2 * s2 + 3 * shift * s3))
+            slopes[name, "target_power"] = term * self._degrees
+            slopes["", "history_power"] = slopes.get(("", "history_power"), 0) - term * self._sizes
+            scores += term
+        return scores, slopes
+
+    def _blend(self, weights: Weights) -> Blend:
+        changes: dict[str, Any] = {
+            name: round(value, 4) for (term, name), value in weights.items() if not term
+        }
+        for term in self._sums:
+            values = {name: round(value, 4) for (own, name), value in weights.items() if own == term}
+            changes[term] = Term(**values | {"weight": round(math.exp(values["weight"]), 4)})
+        return self._start.but(**changes)
+
     def _products(self) -> Floats:
         assert self._parts.factors is not None
         factors, lists = self._parts.factors._replace(unit=True), self._lists
@@ -77,15 +130,24 @@ class Shortlist:
         in_threads(lambda *run: kernels.products(users, factors.items, lists, *run, out), len(out), 1024)
         return out
 
-    def _neighbour_sums(self, blend: Blend) -> Floats:
-        if blend.source_power not in self._sums:
-            assert self._parts.neighbours is not None
-            out = self._sums[blend.source_power] = np.empty(self._lists.shape, np.float32)
-            given = (
-                self._holdout.history,
-                *self._parts.neighbours[:2],
-                self._parts.sources(blend),
-                self._lists,
-            )
-            in_threads(lambda first, last: kernels.neighbour_sums(*given, first, last, out), len(out), 512)
-        return self._sums[blend.source_power]
+    def _neighbour_sums(self, name: str) -> Floats:
+        """The first terms of the sums' Taylor series in `source_power`, so that they are taken only once."""
+        logs = self._parts.log_degrees
+        first = np.exp(self._start.term(name).source_power * logs) / self._parts.typical_best[name]
+        sources = np.stack([first * logs**order / math.factorial(order) for order in range(kernels.LANES)], 1)
+        out = np.zeros((*self._lists.shape, kernels.LANES), np.float32)
+        given = self._holdout.history, *self._parts.neighbours[name][:2], sources, self._lists
+        in_threads(lambda first, last: kernels.neighbour_sums(*given, first, last, out), len(out), 256)
+        return np.moveaxis(out, 2, 0).copy()
+
+
+def _surprise(scores: Floats, worth: Floats, sharpness: float) -> tuple[float, Floats, float]:
+    """-Σ worth · log softmax(sharpness · standardised scores), and its gradients by scores and sharpness."""
+    spread = scores.std(1, keepdims=True) + 1e-12
+    standard = (scores - scores.mean(1, keepdims=True)) / spread
+    powers = np.exp(sharpness * standard)
+    totals, wanted = powers.sum(1, keepdims=True), worth.sum(1, keepdims=True)
+    loss = (wanted * np.log(totals)).sum(dtype=float) - sharpness * (worth * standard).sum(dtype=float)
+    pull = powers * (wanted / totals) - worth
+    along = (pull * standard).mean(1, keepdims=True)
+    return loss, (pull - standard * along) * (sharpness / spread), float(along.sum()) * scores.shape[1]

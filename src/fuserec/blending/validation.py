@@ -9,7 +9,7 @@ import numpy as np
 
 from fuserec.blending.blend import Blend
 from fuserec.blending.parts import Parts
-from fuserec.blending.shortlist import DEPTH, Shortlist
+from fuserec.blending.shortlist import Shortlist
 from fuserec.data import Interactions
 from fuserec.data.splitting import SplitBy
 from fuserec.errors import FuserecError
@@ -17,6 +17,7 @@ from fuserec.evaluation import Holdout
 from fuserec.ranking import Ranker, Scorer
 from fuserec.ranking.recommender import popularity
 
+DEPTH = 20
 METRIC = f"ndcg@{DEPTH}"
 SHARE = 0.1
 FEWEST_USERS, FEWEST_PAIRS = 30, 200  # below which a choice would be mostly luck
@@ -33,6 +34,7 @@ class Validation:
     train: Interactions
     holdout: Holdout
     by: str
+    tried = []
 
     @classmethod
     def of(cls, data: Interactions, seed: int) -> Validation | None:
@@ -66,19 +68,14 @@ class Validation:
 
     def blend(self, parts: Parts, start: Blend, passes: int = 3, ranker: Ranker = Scorer.top_k) -> Blended:
         """The best weights near `start`. Each pass searches on the lists of the last, and is then checked."""
-        free = ["popularity"] + ["trend"] * (self.by != "random")
-        if parts.factors:
-            free += ["length_power"]
-        if parts.neighbours:
-            free += ["target_power", "source_power"] + ["neighbours", "history_power"] * bool(parts.factors)
         blend, tried = start, []
         for left in range(passes, -1, -1):
-            length = min(LISTED, len(self.train.items) // 2 + 1) if left else DEPTH
-            lists = self.holdout.lists(parts.scorer(blend), max(length, DEPTH), ranker)
+            lists = self.holdout.lists(parts.scorer(blend), LISTED if left else DEPTH, ranker)
             tried.append(Blended(self.holdout.ndcg(lists, DEPTH), blend))
-            if not left:
-                break
-            blend = Shortlist(parts, self.holdout, lists[:, :length].copy()).improve(blend, free, 4)
-            if blend == tried[-1].blend:
-                break
+            if left:
+                listed = lists[
+                    :, : len(self.train.items) // 2 + 1
+                ]  # most users have that many to choose from
+                blend = Shortlist(parts, self.holdout, listed, blend, self.by != "random").improved()
+        self.tried[:] = tried
         return max(tried, key=lambda one: one.score)

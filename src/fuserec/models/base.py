@@ -103,10 +103,11 @@ class Model(Settings):
 
 def listed(settings: Settings) -> str:
     """The settings that differ from their defaults, or all of them if they are few."""
-    values = settings.model_dump(exclude_defaults=len(type(settings).model_fields) > 5, exclude_none=True)
-    flat = {
-        k: v
-        for name, value in values.items()
-        for k, v in (value if name == "blend" else {name: value}).items()
-    }
-    return ", ".join(f"{name} {f'{v:.4g}' if isinstance(v, float) else v}" for name, v in flat.items())
+    many, words = len(type(settings).model_fields) > 5, []
+    for name, field in type(settings).model_fields.items():
+        value = getattr(settings, name)
+        if isinstance(value, Settings) and value != field.default:
+            words.append(f"{name} ({listed(value)})")
+        elif value is not None and not (many and value == field.default):
+            words.append(f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}")
+    return ", ".join(words)
