@@ -25,7 +25,7 @@ def evaluate(
     *,
     k: Annotated[tuple[int, ...], Parameter(name="-k", negative=())] = (10, 20),
     json: Flag = False,
-    options: ReadOptions = ReadOptions(),  # noqa: B008 - frozen
+    options: ReadOptions = ReadOptions(),
 ) -> None:
     """Score a saved model on held-out interactions.
 
