@@ -20,7 +20,7 @@ TYPICAL_USERS = 512
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    """What was learned from a log, ready to be blended. Item-item parts are sparse, and named by their term."""
+    """What was learned from a log, ready to blend. Item-item parts are sparse, and named by their term."""
 
     data: Interactions
     factors: Factors | None = None

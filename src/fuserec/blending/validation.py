@@ -34,7 +34,6 @@ class Validation:
     train: Interactions
     holdout: Holdout
     by: str
-    tried = []
 
     @classmethod
     def of(cls, data: Interactions, seed: int) -> Validation | None:
@@ -73,9 +72,7 @@ class Validation:
             lists = self.holdout.lists(parts.scorer(blend), LISTED if left else DEPTH, ranker)
             tried.append(Blended(self.holdout.ndcg(lists, DEPTH), blend))
             if left:
-                listed = lists[
-                    :, : len(self.train.items) // 2 + 1
-                ]  # most users have that many to choose from
+                # Most users have half the catalogue to choose from.
+                listed = lists[:, : len(self.train.items) // 2 + 1]
                 blend = Shortlist(parts, self.holdout, listed, blend, self.by != "random").improved()
-        self.tried[:] = tried
         return max(tried, key=lambda one: one.score)

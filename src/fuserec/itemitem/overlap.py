@@ -1,5 +1,7 @@
 """Each item's strongest neighbours by the users that they share."""
 
+import math
+
 import numpy as np
 
 from fuserec.arrays import Floats, Rows
@@ -33,11 +35,12 @@ def powers(rows: Rows, power: float) -> Floats:
     return np.maximum(rows.sizes, 1).astype(np.float32) ** np.float32(power)
 
 
-def thinned(pairs: Rows, most: int, seed: int) -> Rows:
-    """The pairs, with about `most` left of any user who has more."""
-    sizes = pairs.sizes
-    if sizes.max() <= most:
+def thinned(pairs: Rows, most: int, total: float = math.inf) -> Rows:
+    """The pairs, with about `most` left of any user who has more, and whole users left out above `total`."""
+    sizes, rng = pairs.sizes, np.random.default_rng(0)
+    if sizes.max() <= most and len(pairs.indices) <= total:
         return pairs
-    chances = np.repeat((most / sizes).astype(np.float32), sizes)
-    kept = np.random.default_rng(seed).random(len(chances), np.float32) < chances
-    return Rows.from_sizes(np.add.reduceat(kept, pairs.indptr[:-1], dtype=np.int64), pairs.indices[kept])
+    chances = (most / sizes).astype(np.float32) * (rng.random(len(sizes)) < total / len(pairs.indices))
+    kept = rng.random(len(pairs.indices), np.float32) < chances.repeat(sizes)
+    sizes = np.add.reduceat(kept, pairs.indptr[:-1], dtype=np.int64)
+    return Rows.from_sizes(sizes[sizes > 0], pairs.indices[kept])

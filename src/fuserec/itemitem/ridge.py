@@ -3,6 +3,8 @@
 With P = (RᵀWR + diag(penalties))⁻¹, the weight from item a to item b is -P[a, b] / P[b, b].
 """
 
+import math
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +14,7 @@ from fuserec import progress
 from fuserec.arrays import Floats, Ints, Rows
 from fuserec.errors import FuserecError
 from fuserec.itemitem import kernels
+from fuserec.itemitem.overlap import powers
 from fuserec.ranking import Neighbours
 from fuserec.ranking.scorer import in_threads, unit_rows
 
@@ -35,32 +38,38 @@ def ease(pairs: Rows, count: int, penalty: float) -> Neighbours:
 
 def local_ease(
     pairs: Rows,
-    users: Floats,
-    penalties: Floats,
+    count: int,
+    penalty: float,
+    user_power: float,
     k: int,
     support: int,
-    seed: int = 0,
-    share: int = 4,
-    sp=0.5,
-    kp=0.5,
+    seconds: float = math.inf,
 ) -> Neighbours:
     """Each group of like items is regressed on the `support` items nearest to it, and keeps k weights each.
 
-    So time and memory grow in step with the catalogue.
+    So time and memory grow in step with the catalogue. A user with n items has weight n^-user_power, and an
+    item's penalty grows with the root of its degree. A TimeoutError says that `seconds` would not be enough.
     """
     from scipy.linalg import blas
     from scipy.sparse import csr_array
 
-    count = len(penalties)
-    support, k = min(support, count), min(k, support, count)
+    began, support, k = time.monotonic(), min(support, count), min(k, support, count)
     by_user, holders = pairs.to_scipy(count), pairs.transpose(count)
-    degrees = np.maximum(holders.sizes, 1).astype(np.float32)
+    degrees, users = powers(holders, 1), powers(pairs, -user_power)
+    # Relative to the typical pair's user and item, so that one penalty suits logs of any size.
+    users /= np.average(users, weights=pairs.sizes)
+    penalties = penalty * np.sqrt(degrees * np.exp(np.average(np.log(degrees), weights=degrees)))
+    groups = [np.arange(count)]
+    if support < count:
+        groups = list(_groups(groups[0], _sketch(by_user, degrees), max(support // 4, 1)))
     sources, values = np.empty((count, k), np.int32), np.empty((count, k), np.float32)
     with progress.bar("Relating items", count, " items") as bar:
-        for group in _groups(np.arange(count), _sketch(by_user, degrees, seed), support // share):
+        for done, group in enumerate(groups):
+            if done > len(groups) // 8 and (time.monotonic() - began) * len(groups) / done > seconds:
+                raise TimeoutError
             reach = holders.take(group).to_scipy(pairs.height).T @ (1 / degrees[group])
             near = np.flatnonzero(reach)
-            affinity = by_user[near].T @ (reach * users)[near] / degrees**sp
+            affinity = by_user[near].T @ (reach * users)[near] / np.sqrt(degrees)
             affinity[group] = np.inf
             # With the group last, its columns of P take one triangular solve.
             nearest = np.argpartition(affinity, count - support)[count - support :]
@@ -74,7 +83,7 @@ def local_ease(
             weights = blas.strsm(1, factor, columns, lower=True, trans_a=True, overwrite_b=True).T
             weights /= -weights[:, -size:].diagonal()[:, None]
             np.fill_diagonal(weights[:, -size:], 0)
-            best = np.argpartition(np.abs(weights) * -(degrees[items] ** kp), k - 1)[:, :k]
+            best = np.argpartition(np.abs(weights) * -np.sqrt(degrees[items]), k - 1)[:, :k]
             sources[group], values[group] = items[best], np.take_along_axis(weights, best, 1)
             bar.update(size)
     by_target = Rows(np.arange(count + 1) * k, sources.ravel()).to_scipy(count, values.ravel())
@@ -97,9 +106,9 @@ def _cholesky(pairs: Rows, users: Floats, penalties: Floats) -> Floats:
     return factor
 
 
-def _sketch(by_user: Any, degrees: Floats, seed: int) -> Floats:
+def _sketch(by_user: Any, degrees: Floats) -> Floats:
     """Short vectors that are alike for items with like users, by subspace iteration."""
-    vectors = np.random.default_rng(seed).standard_normal((len(degrees), 32), np.float32)
+    vectors = np.random.default_rng(0).standard_normal((len(degrees), 32), np.float32)
     sizes, roots = np.maximum(np.diff(by_user.indptr), 1).astype(np.float32)[:, None], degrees[:, None] ** 0.5
     for _ in range(8):
         vectors = by_user.T @ (by_user @ (vectors / roots) / sizes) / roots

@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from fuserec.errors import FuserecError
+from fuserec.models.auto import Auto
 from fuserec.models.base import MODELS, Model
 from fuserec.models.bigcf import BIGCF
 from fuserec.models.cgcl import CGCL
@@ -20,8 +21,8 @@ from fuserec.models.updating import update
 from fuserec.models.vgcl import VGCL
 
 __all__ = [
-    "BIGCF", "CGCL", "EASE", "HFGCL", "MF", "MODELS", "NCL", "SGL", "VGCL", "ItemKNN", "LightCCF", "LightGCN",
-    "Model", "Popular", "RP3beta", "RecDCL", "SimGCL", "Trained", "XSimGCL", "named", "update",
+    "BIGCF", "CGCL", "EASE", "HFGCL", "MF", "MODELS", "NCL", "SGL", "VGCL", "Auto", "ItemKNN", "LightCCF",
+    "LightGCN", "Model", "Popular", "RP3beta", "RecDCL", "SimGCL", "Trained", "XSimGCL", "named", "update",
 ]  # fmt: skip
 
 
