@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fuserec.models.trained import Trained
+from fuserec.models.contrastive import Contrastive
 from fuserec.training.method import ContrastWeight, Epochs, Hops, Temperature
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fuserec.training.network import Network
 
 
-class BIGCF(Trained):
+class BIGCF(Contrastive):
     """Each vector is blurred along a mixture of learned intents, and both are spread by contrast."""
 
     name = "bigcf"

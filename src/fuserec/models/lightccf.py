@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from fuserec.models.trained import Trained
+from fuserec.models.contrastive import Contrastive
 from fuserec.training.method import ContrastWeight, Epochs, Temperature
 
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from fuserec.training.network import Network
 
 
-class LightCCF(Trained):
+class LightCCF(Contrastive):
     """A user is drawn to their item, and pushed from the batch's other pairs."""
 
     name = "lightccf"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from fuserec.models.trained import Trained
+from fuserec.models.contrastive import Contrastive
 from fuserec.training.method import ContrastWeight, Epochs, Temperature
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from fuserec.training.network import Network
 
 
-class SGL(Trained):
+class SGL(Contrastive):
     """LightGCN, and agreement between two corrupted copies of the graph."""
 
     name = "sgl"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import Field, model_validator
 
-from fuserec.models.trained import Trained
+from fuserec.models.contrastive import Contrastive
 from fuserec.training.method import ContrastWeight, Epochs, Hops, Temperature
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 NoiseLength = Annotated[float, Field(ge=0, description="ε, the length of the noise added after each hop.")]
 
 
-class SimGCL(Trained):
+class SimGCL(Contrastive):
     """Agreement between two noisy passes over the graph."""
 
     name = "simgcl"

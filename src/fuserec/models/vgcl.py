@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fuserec.models.trained import Trained
+from fuserec.models.contrastive import Contrastive
 from fuserec.training.method import ContrastWeight, Epochs, Hops, Temperature
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fuserec.training.network import Network
 
 
-class VGCL(Trained):
+class VGCL(Contrastive):
     """Two samples around each node's vector, which agree with each other and with their cluster."""
 
     name = "vgcl"
