@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from fuserec import __version__, ops
-from fuserec.arrays import Mask
-from fuserec.blending.validation import Validation
+from fuserec.arrays import Ints
+from fuserec.blending.validation import DEPTH, Validation
 from fuserec.data import Interactions
 from fuserec.errors import FuserecError
 from fuserec.evaluation import Holdout
@@ -24,21 +24,24 @@ from fuserec.training.run import Progress, Run
 
 SPACING = 1.1  # each check comes a tenth later than the last, so a long run has few
 SCORES_A_CHECK = 3e8
+FEWEST_STEPS = 1000  # a graph model scores well untrained, then worse, and only then better
 
 
 @dataclass
 class Watcher:
     """Follows a training by its NDCG on some held-out users. With a patience, it also stops it."""
 
-    judge: Validation
+    judge: Holdout
     last_epoch: float
     patience: float = float("inf")
+    earliest_stop: float = 0.0
+    depth: int = DEPTH
     aside: Callable[[], AbstractContextManager[None]] = nullcontext
-    on_best: Callable[[Scorer, Ranker], None] = lambda scorer, ranker: None
     rounds: list[tuple[float, float]] = field(default_factory=list)
     curve: list[tuple[float, float, float]] = field(default_factory=list)
     """Epoch, seconds of training and score."""
-    ranker: Ranker | None = None
+    ranker: Ranker = Scorer.top_k
+    best_lists: Ints = field(init=False)
 
     def __call__(self, progress: Progress) -> bool:
         self.rounds.append((progress.epoch, progress.seconds))
@@ -46,12 +49,12 @@ class Watcher:
         if self.curve and progress.epoch < min(SPACING * self.curve[-1][0], self.last_epoch):
             return False
         with self.aside():
-            scorer = progress.scorer()
-            self.curve.append((progress.epoch, progress.seconds, self.judge.score(scorer, progress.ranker)))
-            if self.best is self.curve[-1]:
-                self.on_best(scorer, progress.ranker)
-            del scorer
-        return len(self.curve) - self.curve.index(self.best) > self.patience
+            lists = self.judge.lists(progress.scorer(), self.depth, progress.ranker)
+            self.curve.append((progress.epoch, progress.seconds, self.judge.ndcg(lists, DEPTH)))
+        if self.best is self.curve[-1]:
+            self.best_lists = lists
+        misses = len(self.curve) - 1 - self.curve.index(self.best)
+        return misses >= self.patience and progress.epoch >= self.earliest_stop
 
     @property
     def best(self) -> tuple[float, float, float]:
@@ -68,46 +71,44 @@ class Runner:
     """Runs entries one after another in this process, on one split."""
 
     def __init__(self, train: Interactions, holdout: Holdout, depth: int, device: str, kernels: str) -> None:
-        self._train, self._holdout, self._depth = train, holdout, depth
+        self._train, self._test, self._depth = train, Validation(train, holdout, "test"), depth
+        self._sample = self._test.sample(SCORES_A_CHECK).holdout
         self._device = ops.choose(device, "plain").device
         self._options: dict[str, Any] = {"device": device, "kernels": kernels}
-        self._warm: set[type] = set()
+        self._warm: set[str] = set()
 
     def __call__(self, entry: Entry, seed: int) -> Result:
         model, way, run = entry.ready(self._train), entry.epoch_chosen, Run(seed, **self._options)
         self._warm_up(model, run)
-        meter, best, facts = Meter(self._device), list[Mask](), dict[str, Any]()
-        test = Validation(self._train, self._holdout, "test")
-
-        def keep(scorer: Scorer, ranker: Ranker) -> None:
-            best[:] = [self._holdout.hits(self._holdout.lists(scorer, self._depth, ranker))]
-
+        holdout, meter, facts = self._test.holdout, Meter(self._device), dict[str, Any]()
         with meter:
             if way == "validation" and isinstance(model, Trained):
                 model, facts = self._validated(model, run)
-            watcher = Watcher(test.sample(SCORES_A_CHECK), _last_epoch(model), aside=meter.paused)
+            watcher = Watcher(self._sample, _last_epoch(model), aside=meter.paused)
             if way == "test" and isinstance(model, Trained):
-                watcher = replace(watcher, judge=test, patience=model.patience, on_best=keep)
+                watcher = replace(_search(model, self._test), depth=self._depth, aside=meter.paused)
             rec = model.fit(self._train, seed, watch=watcher, **self._options)
-        if not best:
-            keep(rec.scorer, watcher.ranker or Scorer.top_k)
+        if way == "test":
+            lists = watcher.best_lists
+        else:
+            lists = holdout.lists(rec.scorer, self._depth, watcher.ranker)
         if watcher.curve:
             epochs, seconds = watcher.best[:2] if way == "test" else watcher.rounds[-1]
             facts |= {"epochs": epochs, "training_seconds": seconds, "epoch_seconds": watcher.epoch_seconds}
-            facts |= {"curve": watcher.curve, "curve_users": len(watcher.judge.holdout.users)}
+            facts |= {"curve": watcher.curve, "curve_users": len(watcher.judge.users)}
             if way == "test":
                 facts["at_limit"] = watcher.best[0] >= 0.999 * watcher.last_epoch
         about = {"model": model.name, "settings": rec.info["settings"], "seed": seed, "epoch_chosen": way}
         where = {"hardware": hardware(self._device), "kernels": run.kernels, "version": __version__}
         facts = {"validation": rec.info["validation"]} | about | where | meter.readings() | facts
-        return Result(facts, best[0], self._holdout.relevant, self._holdout.history.sizes)
+        return Result(facts, holdout.hits(lists), holdout.relevant, holdout.history.sizes)
 
     def _validated(self, model: Trained, run: Run) -> tuple[Trained, dict[str, Any]]:
         """The same model, stopping at the epoch that was best on a part of the training data."""
         if (validation := Validation.of(self._train, run.seed)) is None:
             raise FuserecError("The training data is too small to choose an epoch on a part of it.")
         validation = validation.sample(SCORES_A_CHECK)
-        watcher = Watcher(validation, _last_epoch(model), model.patience)
+        watcher = _search(model, validation)
         model.learn(validation.train, replace(run, watch=watcher))
         epoch, _, score = watcher.best
         facts = {"validation": validation.summary(**{model.name: score}), "validation_curve": watcher.curve}
@@ -116,9 +117,14 @@ class Runner:
 
     def _warm_up(self, model: Model, run: Run) -> None:
         """One step, so that no model's time includes loading or compiling its kernels."""
-        if isinstance(model, Trained) and type(model) not in self._warm:
+        if isinstance(model, Trained) and repr(model) not in self._warm:
             model.settled(self._train).but(stop_at=1e-12).learn(self._train, run)
-            self._warm.add(type(model))
+            self._warm.add(repr(model))
+
+
+def _search(model: Trained, on: Validation) -> Watcher:
+    earliest = FEWEST_STEPS * model.batch_size * model.batches_per_step / len(on.train)
+    return Watcher(on.holdout, _last_epoch(model), model.patience, earliest)
 
 
 def _last_epoch(model: Model) -> float:
