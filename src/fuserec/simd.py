@@ -7,6 +7,7 @@ Arrays are addressed flat, by the offset of a number, and nothing is bounds-chec
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -28,12 +29,19 @@ _I32, _F32 = ir.IntType(32), ir.FloatType()
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the result on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function, nogil=True)
 
 
 def threaded_kernel(function: Function) -> Function:
     """A kernel whose `prange` loops run on all threads."""
-    return cast(Function, numba.njit(cache=True, parallel=True, error_model="numpy")(function))
+    return _compiled(function, parallel=True)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # no folder is writable, as in a read-only container
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:

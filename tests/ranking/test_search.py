@@ -7,7 +7,7 @@ import pytest
 
 from fuserec import FuserecError
 from fuserec.arrays import Rows
-from fuserec.ranking import Factors, Queries, Recommender, Scorer, kernels
+from fuserec.ranking import Factors, Neighbours, Queries, Recommender, Scorer, kernels
 from fuserec.ranking.rounding import BLOCK
 from tests.ranking.reference import FULL, by_bias, case, log
 
@@ -103,3 +103,30 @@ def test_memory_follows_the_lists_and_not_users_times_items():
     tracemalloc.stop()
     assert items.shape == (10_000, 10) and (items >= 0).all() and (items != users[:, None]).all()
     assert peak < 8 << 20
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_item_item_scores_lift_and_lower_any_item_as_in_a_full_sort(seed):
+    """In whole numbers, so that ties are exact and many. Rows have any length, and may outweigh the vectors."""
+    random, size, count = np.random.default_rng(seed), 3 * BLOCK + seed, 9
+    items, users = random.integers(-3, 4, (size, 3)), random.integers(-3, 4, (count, 3))
+    kept = random.random((size, size)) < random.random((size, 1)) ** 3
+    weights = random.integers(-2, 1 + seed % 3, kept.shape) * kept * [1, 20][seed // 3 % 2]
+    seen, allowed = random.random((count, size)) < 0.02, random.random(size) < [2, 0.5, 0.03][seed // 8]
+    bias, history = random.integers(3, size=size), Rows.from_pairs(*seen.nonzero(), count)
+    factors = Factors(*[items.astype(np.float32)] * 2) if seed % 4 else None
+    neighbours = Neighbours(Rows.from_pairs(*kept.nonzero(), size), weights[kept].astype(np.float32))
+    scorer = Scorer(size, factors, bias.astype(np.float32), neighbours)
+    scores = np.where(allowed & ~seen, users @ items.T * bool(factors) + bias + seen @ weights, -np.inf)
+    expected = np.argsort(-scores, kind="stable")[:, :15]
+    best = np.take_along_axis(scores, expected, 1)
+    found = scorer.top_k(Queries(users[:, : 3 * bool(factors)], history, history), 15, allowed)
+    np.testing.assert_array_equal(found, [np.where(best > -np.inf, expected, -1), best])
+
+
+def test_excluded_items_that_share_a_mark_are_told_apart():
+    size = 2 * kernels.MARKS
+    vectors = (np.arange(size) % kernels.MARKS).astype(np.float32)[:, None]
+    excluded = Rows.from_sizes(np.array([1, 1]), np.array([kernels.MARKS - 1, size - 1]))
+    found = Scorer(size, Factors(vectors, vectors)).top_k(Queries(np.ones((2, 1)), excluded, excluded), 1)
+    assert found[0].tolist() == [[size - 1], [kernels.MARKS - 1]]

@@ -3,6 +3,9 @@
 The bound comes from item vectors rounded to 8 bits, which are a quarter as much to read and quicker to
 multiply. It is compared in registers, a tile at a time, and never stored. The most promising items come
 first, and a user leaves the search once none of the others can reach their list.
+
+Item-item scores are added afterwards. No item that the search left out has more from the vectors than the
+last one it listed, so only the few whose item-item score could make up the gap need their product.
 """
 
 from typing import Any
@@ -11,6 +14,7 @@ import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from fuserec.ranking.heaps import drain, empty_heaps, entry, item_of, replace_worst, score_of
 from fuserec.ranking.rounding import BLOCK, length, round_users
 from fuserec.simd import (
     TILE_LANES,
@@ -20,12 +24,17 @@ from fuserec.simd import (
     load,
     prefetch,
     splat,
+    store,
+    where_above,
     whole_product,
     zeros,
 )
 
 GROUP = 64  # users who share one pass over the items
-GROUP_BYTES = 4 << 20  # fewer do if their item-item scores would take more than this
+MARKS = (
+    2048  # words, with a bit for each user of a group, that tell most items from the excluded ones at once
+)
+LINE, AHEAD = 16, 48  # item-item weights in a cache line, and lines fetched before they are needed
 
 
 @kernel
@@ -47,13 +56,11 @@ def user_vectors(users: Any, indptr: Any, indices: Any, own: Any, history: Any, 
 @kernel
 def top_k(
     vectors: Any,
-    history: Any,
     excluded: Any,
     item_vectors: Any,
     rounded: Any,
     base: Any,
     ceilings: Any,
-    neighbours: Any,
     items: Any,
     scores: Any,
 ) -> None:
@@ -63,31 +70,23 @@ def top_k(
         rounded: The same items, as `RoundedItems`.
         base: In that order, each item's bias, or minus infinity if it is not allowed.
         ceilings: For each block, the most that an item from there on can have beside its product.
-        neighbours: With these, the order must be the items' own.
     """
     order, words, steps, slack, longest = rounded
     depth, zero, hopeful = 4 * words.shape[1], zeros(TILE_LANES), np.empty(TILE_ROWS, np.int64)
     # A user has a seat, with their rounded vector, its length, and the limit that a bound must pass.
     seated, limits = np.arange(len(items)), np.full(len(items), -np.inf, np.float32)
-    directions, lengths = round_users(vectors, depth)
-    # What a score has beside the product: a row for each seat of a group, or with no neighbours one for all.
-    rest, stride, group = base, 0, GROUP
-    if len(neighbours.weights):
-        stride, group = len(base), min(max(GROUP_BYTES // (4 * TILE_ROWS * len(base)), 1) * TILE_ROWS, GROUP)
-        rest = np.empty(min(group, len(items)) * stride, np.float32)
-    items[:], scores[:] = -1, -np.inf
+    (directions, lengths), heaps = round_users(vectors, depth), empty_heaps(*items.shape)
+    marked_for = np.empty(MARKS, np.int64)
 
-    def offer(seat: int, item: int, beside: float) -> None:
+    def offer(seat: int, item: int, bias: float) -> None:
         user = seated[seat]
-        score = _dot(vectors, user, item_vectors, item) + beside
-        better = score > scores[user, 0] or (score == scores[user, 0] and item < items[user, 0])
-        if better and not _holds(excluded.indptr, excluded.indices, user, item):
-            _replace_worst(items, scores, user, items.shape[1], item, score)
-            worst = scores[user, 0]
-            # Out of their own order, a lower item may yet come and win a tie.
-            limits[seat] = worst if stride else worst - abs(worst) * 2.0**-22 - 1e-30
+        new = entry(item, _dot(vectors, user, item_vectors, item) + bias)
+        marked = marked_for[np.uint32(item) % MARKS] >> user % GROUP & 1
+        if new > heaps[user, 1] and not (marked and _holds(excluded.indptr, excluded.indices, user, item)):
+            replace_worst(heaps, user, new)
+            limits[seat] = _just_below(score_of(heaps[user, 1]))  # a lower item may yet come and win a tie
 
-    def search(first: int, top: int, down: int, block: int, start: int, across: int) -> None:
+    def search(top: int, down: int, block: int, start: int, across: int) -> None:
         """One tile, whose row r is seat `top + r * down` against the items from `start + r * across`."""
         left = top * depth, down * depth, 4
         right = block * depth // 2 + 2 * (start - block), 2 * across, 2 * BLOCK
@@ -95,22 +94,21 @@ def top_k(
         for row in range(TILE_ROWS):
             seat, place = top + row * down, start + row * across
             bound = tile[row] * load(steps, place, zero) + load(slack, place, zero)
-            bound = bound * splat(lengths[np.uint64(seat)], zero)
-            bound = bound + load(rest, (seat - first) * stride + place, zero)
+            bound = bound * splat(lengths[np.uint64(seat)], zero) + load(base, place, zero)
             hopeful[row] = lanes = lanes_above(bound, limits[np.uint64(seat)])
             marks |= lanes
         for row in range(TILE_ROWS if marks else 0):
             seat, lanes = top + row * down, hopeful[row]
             while lanes:
                 place = start + row * across + trailing_zeros(lanes)
-                offer(seat, order[place], rest[(seat - first) * stride + place])
+                offer(seat, order[place], base[place])
                 lanes &= lanes - 1
 
-    for first in range(0, len(items), group):
-        last = min(first + group, len(items))
-        for user in range(first, last if stride else first):
-            past = history.indices[history.indptr[user] : history.indptr[user + 1]]
-            _add_neighbours(base, past, neighbours, rest[(user - first) * stride :])
+    for first in range(0, len(items), GROUP):
+        last, marked_for[:] = min(first + GROUP, len(items)), 0
+        for user in range(first, last):
+            for place in range(excluded.indptr[user], excluded.indptr[user + 1]):
+                marked_for[excluded.indices[place] % MARKS] |= 1 << user % GROUP
         for number, block in enumerate(range(0, len(base), BLOCK)):
             for seat in range(last - 1, first - 1, -1):
                 if lengths[seat] * longest[number] + ceilings[number] <= limits[seat]:
@@ -121,14 +119,54 @@ def top_k(
             tiled = last - (last - first) % TILE_ROWS
             for top in range(first, tiled, TILE_ROWS):
                 for start in range(block, block + BLOCK, TILE_LANES):
-                    search(first, top, 1, block, start, 0)
+                    search(top, 1, block, start, 0)
             for seat in range(tiled, last):
-                search(first, seat, 0, block, block, TILE_LANES)
+                search(seat, 0, block, block, TILE_LANES)
+    drain(heaps, items, scores)
+
+
+@kernel
+def top_k_with_neighbours(
+    queries: Any,
+    item_vectors: Any,
+    bias: Any,
+    neighbours: Any,
+    listed: Any,
+    parts: Any,
+    items: Any,
+    scores: Any,
+) -> None:
+    """As `top_k`, with item-item scores added.
+
+    Args:
+        bias: In the items' own order and padded, with minus infinity for an item that is not allowed.
+        listed: The items that `top_k` found, in longer lists. With no vectors, in lists of no length.
+        parts: Their scores.
+    """
+    vectors, history, excluded = queries.vectors, queries.history, queries.excluded
+    sums, zero, heaps = np.zeros(len(bias), np.float32), zeros(TILE_LANES), empty_heaps(*items.shape)
+
     for user in range(len(items)):
-        for size in range(items.shape[1] - 1, 0, -1):
-            item, score = items[user, size], scores[user, size]
-            items[user, size], scores[user, size] = items[user, 0], scores[user, 0]
-            _replace_worst(items, scores, user, size, item, score)
+        _add_neighbours(history.indices[history.indptr[user] : history.indptr[user + 1]], neighbours, sums)
+        for place in range(excluded.indptr[user], excluded.indptr[user + 1]):
+            sums[excluded.indices[place]] = -np.inf
+        for place in range(listed.shape[1]):
+            if listed[user, place] >= 0:
+                _offer(heaps, user, listed[user, place], parts[user, place] + sums[listed[user, place]])
+                sums[listed[user, place]] = -np.inf
+        for start in range(0, len(bias), TILE_LANES):
+            rest = load(bias, start, zero)
+            if listed.shape[1]:  # an item that is allowed has at most the last listed score
+                rest = where_above(rest, splat(-np.inf, zero), splat(parts[user, -1], zero), rest)
+            worst = heaps[user, 1]
+            limit = score_of(worst) if item_of(worst) < start else _just_below(score_of(worst))
+            lanes = lanes_above(rest + load(sums, start, zero), limit)
+            while lanes:
+                item = start + trailing_zeros(lanes)
+                _offer(heaps, user, item, _dot(vectors, user, item_vectors, item) + bias[item] + sums[item])
+                lanes &= lanes - 1
+            store(sums, start, zero)
+    drain(heaps, items, scores)
 
 
 @numba.njit(fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
@@ -149,36 +187,46 @@ def _holds(indptr: Any, indices: Any, row: int, item: int) -> Any:
 
 
 @kernel
-def _add_neighbours(base: Any, past: Any, neighbours: Any, out: Any) -> None:
-    for item in range(len(base)):
-        out[item] = base[item]
-    rows, weight = neighbours.rows, np.float32(max(len(past), 1) ** -neighbours.power)
-    for number, item in enumerate(past):
-        start, end = rows.indptr[item], rows.indptr[item + 1]
-        following = rows.indptr[past[min(number + 1, len(past) - 1)]]
-        row = neighbours.weights[start:end]
-        if len(rows.indices):
-            prefetch(rows.indices, following, zeros(128))
-            prefetch(neighbours.weights, following, zeros(128))
-            columns = rows.indices[start:end]
+def _add_neighbours(past: Any, neighbours: Any, sums: Any) -> None:
+    indptr, columns, weights = neighbours.rows.indptr, neighbours.rows.indices, neighbours.weights
+    scale, line = np.float32(max(len(past), 1) ** -neighbours.power), zeros(LINE)
+
+    def add(place: int) -> None:
+        sums[np.uint32(columns[np.uint64(place)])] += scale * weights[np.uint64(place)]
+
+    # Rows lie far apart in memory, so a second cursor goes through them ahead and fetches them.
+    following, fetched, last, lead = 0, 0, 0, 0
+    for item in past:
+        start, end = indptr[item], indptr[item + 1]
+        if not len(columns):
+            row = weights[start:end]
             for place in range(len(row)):
-                out[np.uint64(columns[place])] += weight * row[place]
-        else:
-            for place in range(len(row)):
-                out[place] += weight * row[place]
+                sums[place] += scale * row[place]
+            continue
+        for first in range(start, end, LINE):
+            while lead < AHEAD and (fetched < last or following < len(past)):
+                if fetched >= last:
+                    fetched, last = indptr[past[following]], indptr[past[following] + 1]
+                    following += 1
+                prefetch(columns, fetched, line)
+                prefetch(weights, fetched, line)
+                fetched, lead = fetched + LINE, lead + (fetched < last)
+            lead -= 1
+            if first + LINE <= end:  # a fixed length, which is unrolled
+                for place in range(LINE):
+                    add(first + place)
+            else:
+                for place in range(first, end):
+                    add(place)
 
 
 @kernel
-def _replace_worst(items: Any, scores: Any, user: int, size: int, item: int, score: float) -> None:
-    """Put an item in place of the root of a user's heap, which keeps its worst entry there."""
-    place = 0
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        if child + 1 < size:
-            left, right = scores[user, child], scores[user, child + 1]
-            child += (right < left) | ((right == left) & (items[user, child + 1] > items[user, child]))
-        if scores[user, child] > score or (scores[user, child] == score and items[user, child] < item):
-            break
-        items[user, place], scores[user, place] = items[user, child], scores[user, child]
-        place = child
-    items[user, place], scores[user, place] = item, score
+def _offer(heaps: Any, user: int, item: int, score: float) -> None:
+    new = entry(item, score)
+    if new > heaps[user, 1]:
+        replace_worst(heaps, user, new)
+
+
+@kernel
+def _just_below(score: float) -> Any:
+    return np.float32(score - abs(score) * 2.0**-22 - 1e-30)

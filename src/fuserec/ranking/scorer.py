@@ -70,6 +70,7 @@ class Queries(NamedTuple):
 
 Ranker = Callable[["Scorer", Queries, int], tuple[Ints, Floats]]
 LARGEST = 1e12  # below which no score overflows float32
+SPARE = 10  # items that the vectors list beyond k, before item-item scores lower some
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,18 +110,23 @@ class Scorer:
     def top_k(self, queries: Queries, k: int, allowed: Mask | None = None) -> tuple[Ints, Floats]:
         """Each query's best items and their scores. Ties go to the lower item, and -1 pads a short list."""
         vectors, history, excluded = np.ascontiguousarray(queries.vectors, np.float32), *queries[1:]
-        items = np.empty((len(vectors), min(k, self.size)), np.int32)
-        scores = np.empty(items.shape, np.float32)
-        base = self._base
+        items, scores = _lists(len(vectors), min(k, self.size))
+        item_vectors, bias, base = self._factors.items, self._bias, self._base
         if allowed is not None:
-            base = base.copy()
-            base[: self.size][~allowed[self._rounded.order]] = -np.inf
-        model = self._factors.items, self._rounded, base, self._ceilings, self._neighbours
+            bias = self._padded(np.where(allowed, bias[: self.size], -np.inf))
+            base = self._padded(bias[self._rounded.order])
+        model = item_vectors, self._rounded, base, self._ceilings
 
         def rank(first: int, last: int) -> None:
-            past = Rows(history.indptr[first : last + 1], history.indices)
+            some, out = vectors[first:last], (items[first:last], scores[first:last])
             barred = Rows(excluded.indptr[first : last + 1], excluded.indices)
-            kernels.top_k(vectors[first:last], past, barred, *model, items[first:last], scores[first:last])
+            if not self.neighbours:
+                return kernels.top_k(some, barred, *model, *out)
+            found = _lists(len(some), min(k + SPARE, self.size) if self.factors else 0)
+            if self.factors:
+                kernels.top_k(some, barred, *model, *found)
+            asked = Queries(some, Rows(history.indptr[first : last + 1], history.indices), barred)
+            kernels.top_k_with_neighbours(asked, item_vectors, bias, self._neighbours, *found, *out)
 
         in_threads(rank, len(vectors), 4 * kernels.GROUP)
         return items, scores
@@ -140,22 +146,32 @@ class Scorer:
         return Neighbours(rows, _plain(weights), float(power))
 
     @cached_property
+    def _bias(self) -> Floats:
+        return self._padded(np.zeros(self.size, np.float32) if self.bias is None else self.bias)
+
+    @cached_property
     def _base(self) -> Floats:
-        base = np.full(self.size + -self.size % BLOCK, -np.inf, np.float32)
-        base[: self.size] = 0 if self.bias is None else self.bias[self._rounded.order]
-        return base
+        """The bias in the order of the search."""
+        return self._padded(self._bias[self._rounded.order])
 
     @cached_property
     def _ceilings(self) -> Floats:
-        return largest_onwards(np.full_like(self._base, np.inf) if self.neighbours else self._base)
+        return largest_onwards(self._base)
 
     @cached_property
     def _rounded(self) -> RoundedItems:
         vectors = self._factors.items
-        if self.neighbours:  # they can lift any item, so no order would let the search stop early
-            return RoundedItems.of(vectors, np.arange(self.size))
-        promise = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + (0 if self.bias is None else self.bias)
+        promise = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + self._bias[: self.size]
         return RoundedItems.of(vectors, np.argsort(-promise))
+
+    def _padded(self, values: Floats) -> Floats:
+        padded = np.full(self.size + -self.size % BLOCK, -np.inf, np.float32)
+        padded[: self.size] = values
+        return padded
+
+
+def _lists(users: int, length: int) -> tuple[Ints, Floats]:
+    return np.empty((users, length), np.int32), np.empty((users, length), np.float32)
 
 
 def _plain(values: Floats) -> Floats:
