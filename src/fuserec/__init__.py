@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from fuserec.models import *  # noqa: F403
     from fuserec.ranking import Recommender as Recommender
     from fuserec.ranking import load as load
+    from fuserec.selection.tuning import tune as tune
     from fuserec.studies import compare as compare
     from fuserec.studies import report as report
     from fuserec.studies import study as study
@@ -26,6 +27,7 @@ _HOMES = {
     "load": "ranking",
     "evaluate": "evaluation",
     "update": "models",
+    "tune": "selection.tuning",
     "compare": "studies",
     "study": "studies",
     "report": "studies",

@@ -31,8 +31,10 @@ COMMANDS = {
     "export": "Write a model's vectors as Parquet and NumPy.",
     "serve": "Answer queries over HTTP.",
     "compare": "Fit several models on one split, and test each against the first.",
+    "tune": "Search for a model's best settings, and write them to a file for `train`.",
     "study": "Run one of the paper's studies.",
     "report": "Write the tables, plots and report again from stored results.",
+    "datasets": "List the public benchmarks, or download one.",
 }
 for order, (name, summary) in enumerate(COMMANDS.items()):
     app.command(f"fuserec.cli.{name}:{name}", name=name, help=summary, sort_key=order)

@@ -81,9 +81,7 @@ class Protocol:
             split = f"{how[self.split]}, held out"
         else:
             test, split = test if isinstance(test, Interactions) else read(test), "given"
-        name = known.recognise(train)
         record = {"train": train.fingerprint, "test": test.fingerprint, "split": split}
         sizes = {"users": len(train.users), "items": len(train.items)}
-        benchmark = name if name and known.BENCHMARKS[name].test_pairs == len(test) else None
         pairs = {"train_pairs": len(train), "test_pairs": len(test)}
-        return train, test, record | sizes | pairs | {"benchmark": benchmark}
+        return train, test, record | sizes | pairs | {"benchmark": known.recognise(train, test)}

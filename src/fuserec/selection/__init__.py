@@ -1,0 +1,1 @@
+"""Choosing an epoch and settings on held-out data."""

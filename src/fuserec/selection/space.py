@@ -1,0 +1,110 @@
+"""Which settings a search varies, and over what. It follows from the fields, so any model has a space."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from pydantic import TypeAdapter, ValidationError
+
+from fuserec.data import Interactions
+from fuserec.errors import FuserecError
+from fuserec.models import Model, Trained
+from fuserec.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+Space = dict[str, BaseDistribution]
+"""By name. A setting of a part is written as `graph.temperature`."""
+Vary = Mapping[str, str | Sequence[Any]]
+
+RANGES = {"l2": (1e-7, 1e-2), "layers": (0, 4), "first_layer": (0, 3)}
+FACTORS = {"learning_rate": (0.5, 10.0), "temperature": (0.4, 2.5), "contrast_weight": (0.1, 10.0)}
+USUAL_FACTORS = 0.25, 4.0
+# The schedule and the blend are left to validation, and a model's size and time to whoever runs it.
+LEFT = {*Trained.model_fields, "time_budget"} - {*RANGES, *FACTORS}
+
+
+def space_of(model: Model, data: Interactions, vary: Vary | None) -> Space:
+    """Either what `vary` names, or the numbers that the model was not given."""
+    if vary:
+        return {name: _asked(model, name, values) for name, values in vary.items()}
+    if not (space := dict(_usual(model, data))):
+        raise FuserecError(f"{model.name} has no setting left to search.")
+    return space
+
+
+def changed(settings: S, values: Mapping[str, Any]) -> S:
+    """A copy with other values, which may be those of its parts."""
+    own = {name: value for name, value in values.items() if "." not in name}
+    for part in dict.fromkeys(name.partition(".")[0] for name in values if name not in own):
+        if not isinstance(inner := getattr(settings, part, None), Settings):
+            raise FuserecError(f"{type(settings).__name__} has no part {part!r}.")
+        theirs = {name.partition(".")[2]: v for name, v in values.items() if name.startswith(f"{part}.")}
+        own[part] = changed(inner, theirs)
+    return settings.but(**own)
+
+
+def _usual(given: Settings, data: Interactions) -> Iterator[tuple[str, BaseDistribution]]:
+    settled = given.settled(data) if isinstance(given, Model) else given
+    for name, field in type(given).model_fields.items():
+        value = getattr(settled, name)
+        if name in LEFT:
+            continue
+        if isinstance(value, Settings):
+            yield from ((f"{name}.{inner}", span) for inner, span in _usual(value, data))
+        elif name not in given.model_fields_set and (ends := _ends(settled, name, field.annotation)):
+            yield name, _span(*_within(ends, field.metadata, field.annotation))
+
+
+def _ends(settings: Settings, name: str, kind: Any) -> tuple[float, float] | None:
+    if name in RANGES:
+        return RANGES[name]
+    if ladder := getattr(settings, "ladders", {}).get(name):
+        return (min(ladder), max(ladder)) if kind in (int, float) else None
+    if kind is float and (value := getattr(settings, name)) > 0:
+        down, up = FACTORS.get(name, USUAL_FACTORS)
+        return down * value, up * value
+    return None
+
+
+def _within(ends: tuple[float, float], limits: list[Any], kind: Any) -> tuple[float, float]:
+    """Clipped to the field's limits. A draw that lands on an open one is refused, and drawn again."""
+    lows, highs = (
+        [getattr(limit, side) for limit in limits for side in sides if hasattr(limit, side)]
+        for sides in (("ge", "gt"), ("le", "lt"))
+    )
+    return kind(max([ends[0], *lows])), kind(min([ends[1], *highs]))
+
+
+def _span(low: float, high: float) -> BaseDistribution:
+    log = low > 0 and high > 6 * low
+    if isinstance(low, int):
+        return IntDistribution(low, int(high), log)
+    return FloatDistribution(low, high, log)
+
+
+def _asked(model: Model, name: str, values: str | Sequence[Any]) -> BaseDistribution:
+    """From `low..high`, `a,b,c` or a list. The setting itself turns text into numbers."""
+    ranged = isinstance(values, str) and ".." in values
+    listed = values.split(".." if ranged else ",") if isinstance(values, str) else values
+    found = list(dict.fromkeys(_value(model, name, value) for value in listed))
+    if found and not ranged:
+        return CategoricalDistribution(found)
+    if len(found) != 2 or not all(type(end) in (int, float) for end in found) or found[0] > found[1]:
+        raise FuserecError(f"Vary {name} over numbers low..high or over values a,b,c, not {values!r}.")
+    return _span(*found)
+
+
+def _value(settings: Settings, name: str, text: Any) -> Any:
+    """Checked against the setting's own type and limits, but not yet against other settings."""
+    part, dot, rest = name.partition(".")
+    if dot and isinstance(inner := getattr(settings, part, None), Settings):
+        return _value(inner, rest, text)
+    if field := type(settings).model_fields.get(name):
+        with suppress(ValidationError):
+            return TypeAdapter(field.rebuild_annotation(), config={"allow_inf_nan": False}).validate_python(
+                text
+            )
+    return getattr(changed(settings, {name: text}), name)  # which says what is wrong
