@@ -29,19 +29,24 @@ _I32, _F32 = ir.IntType(32), ir.FloatType()
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the result on disk."""
-    return _compiled(function, nogil=True)
+    return compiled(nogil=True)(function)
 
 
 def threaded_kernel(function: Function) -> Function:
     """A kernel whose `prange` loops run on all threads."""
-    return _compiled(function, parallel=True)
+    return compiled(parallel=True)(function)
 
 
-def _compiled(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(error_model="numpy", **options)(function)
-    with suppress(RuntimeError):  # no folder is writable, as in a read-only container
-        compiled.enable_caching()
-    return cast(Function, compiled)
+def compiled(**options: Any) -> Callable[[Function], Function]:
+    """A kernel with these options of `numba.njit`."""
+
+    def decorate(function: Function) -> Function:
+        dispatcher = numba.njit(error_model="numpy", **options)(function)
+        with suppress(RuntimeError):  # no folder is writable, as in a read-only container
+            dispatcher.enable_caching()
+        return cast(Function, dispatcher)
+
+    return decorate
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
@@ -179,6 +184,12 @@ def lanes_above(_: Any, vector: Any, limit: Any) -> Any:
         return builder.zext(builder.bitcast(above, ir.IntType(vector.lanes)), ir.IntType(64))
 
     return types.int64(vector, types.float32), emit
+
+
+@_instruction
+def first_lane(_: Any, lanes: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
 
 
 @_instruction

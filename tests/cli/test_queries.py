@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -7,7 +8,8 @@ import numpy as np
 import pytest
 from pyarrow import parquet
 
-from fuserec.cli import main
+from fuserec.cli import COMMANDS, main
+from fuserec.cli.output import show
 from tests.ranking.reference import FULL, by_bias, case, log
 
 REC = case(FULL).rec
@@ -124,14 +126,37 @@ def test_a_mistake_gets_one_message(run, capsys, line, message):
     assert (stop.value.code, out) == (2, "") and message in err and err.count("\n") == 1
 
 
-def test_no_query_imports_torch(run, tmp_path):
+def test_small_scores_keep_their_digits_on_a_terminal(capsys):
+    show([{"large": 12.0, "small": 2.825e-4 + 1e-8}, {"large": 0.001, "small": -3e-5}])
+    assert capsys.readouterr().out.split()[2:] == ["12.0000", "0.000283", "0.0010", "-0.000030"]
+
+
+def in_new_process(lines, check, **environment):
+    script = f"import sys; from fuserec.cli import main\nfor line in {lines}: main(line.split())\n{check}"
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    assert done.returncode == 0, done.stderr
+
+
+def test_no_query_imports_torch_or_compiles_again(run, tmp_path):
     (tmp_path / "test.csv").write_text("user_id,item_id\nu1,i1\nu2,i2\n")
-    lines = (
-        "recommend model u1;similar model i1;explain model u1 i1;export model -o out;evaluate model test.csv"
+    lines = ["recommend model u1", "similar model i1", "explain model u1 i1", "export model -o out"]
+    lines.append("evaluate model test.csv")
+    for line in lines:
+        run(line)
+    check = (
+        "from fuserec.ranking.kernels import top_k\n"
+        "assert 'torch' not in sys.modules and top_k.stats.cache_hits and not top_k.stats.cache_misses"
     )
-    script = (
-        "import sys; from fuserec.cli import main\n"
-        "for line in sys.argv[1].split(';'): main(line.split())\n"
-        "assert 'torch' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", script, lines], check=True, capture_output=True)
+    in_new_process(lines, check)
+
+
+def test_help_imports_nothing_slow():
+    lines = ["--help", *(f"{name} --help" for name in COMMANDS)]
+    in_new_process(lines, "assert not (slow := {'torch', 'numba', 'scipy'} & set(sys.modules)), slow")
+
+
+def test_kernels_run_where_none_can_be_cached():
+    check = "from fuserec.ranking.heaps import item_of; assert item_of(~7) == 7"
+    # The only place that Numba may then look for is one that is not set.
+    in_new_process([], check, NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator", NUMBA_CACHE_DIR="")

@@ -107,7 +107,7 @@ def test_memory_follows_the_lists_and_not_users_times_items():
 
 @pytest.mark.parametrize("seed", range(24))
 def test_item_item_scores_lift_and_lower_any_item_as_in_a_full_sort(seed):
-    """In whole numbers, so that ties are exact and many. Rows have any length, and may outweigh the vectors."""
+    """In whole numbers, so that ties are exact and many. Rows may outweigh the vectors."""
     random, size, count = np.random.default_rng(seed), 3 * BLOCK + seed, 9
     items, users = random.integers(-3, 4, (size, 3)), random.integers(-3, 4, (count, 3))
     kept = random.random((size, size)) < random.random((size, 1)) ** 3

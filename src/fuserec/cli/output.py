@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -111,7 +112,7 @@ def _print_aligned(pages: Iterable[Records]) -> None:
         heading = [] if widths else [{name: name for name in rows[0]}]
         columns = []
         for name in rows[0]:
-            cells = [_cell(row.get(name)) for row in (*heading, *rows)]
+            cells = _cells([row.get(name) for row in (*heading, *rows)])
             width = widths[name] = max(widths.get(name, 0), *map(cell_len, cells))
             right = not any(isinstance(row.get(name), str) for row in rows)
             gaps = (" " * (width - cell_len(cell)) for cell in cells)
@@ -123,7 +124,11 @@ def _print_aligned(pages: Iterable[Records]) -> None:
         print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
-def _cell(value: Any) -> str:
-    if value is None:
-        return ""
-    return f"{value:.4f}" if isinstance(value, float) else printable(str(value))
+def _cells(values: Sequence[Any]) -> list[str]:
+    """Numbers get four decimals, or as many as show three digits of the largest."""
+    largest = max((abs(value) for value in values if isinstance(value, float)), default=0)
+    places = 2 - math.floor(math.log10(largest)) if 0 < largest < 0.01 else 4
+    return [
+        f"{value:.{places}f}" if isinstance(value, float) else "" if value is None else printable(str(value))
+        for value in values
+    ]

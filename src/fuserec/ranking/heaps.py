@@ -1,7 +1,7 @@
 """Each user's best items so far, as a heap with the worst at its root.
 
-An entry is one integer that sorts as the lists do, by score and then by the lower item. So a heap is kept with
-no branch that a processor could guess wrong.
+An entry is one integer that sorts as the lists do, by score and then by the lower item. So a heap is kept
+with no branch that a processor could guess wrong.
 """
 
 from typing import Any

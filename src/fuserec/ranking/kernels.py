@@ -10,15 +10,15 @@ last one it listed, so only the few whose item-item score could make up the gap 
 
 from typing import Any
 
-import numba
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fuserec.ranking.heaps import drain, empty_heaps, entry, item_of, replace_worst, score_of
 from fuserec.ranking.rounding import BLOCK, length, round_users
 from fuserec.simd import (
     TILE_LANES,
     TILE_ROWS,
+    compiled,
+    first_lane,
     kernel,
     lanes_above,
     load,
@@ -100,12 +100,13 @@ def top_k(
         for row in range(TILE_ROWS if marks else 0):
             seat, lanes = top + row * down, hopeful[row]
             while lanes:
-                place = start + row * across + trailing_zeros(lanes)
+                place = start + row * across + first_lane(lanes)
                 offer(seat, order[place], base[place])
                 lanes &= lanes - 1
 
     for first in range(0, len(items), GROUP):
-        last, marked_for[:] = min(first + GROUP, len(items)), 0
+        last = min(first + GROUP, len(items))
+        marked_for[:] = 0
         for user in range(first, last):
             for place in range(excluded.indptr[user], excluded.indptr[user + 1]):
                 marked_for[excluded.indices[place] % MARKS] |= 1 << user % GROUP
@@ -162,14 +163,14 @@ def top_k_with_neighbours(
             limit = score_of(worst) if item_of(worst) < start else _just_below(score_of(worst))
             lanes = lanes_above(rest + load(sums, start, zero), limit)
             while lanes:
-                item = start + trailing_zeros(lanes)
+                item = start + first_lane(lanes)
                 _offer(heaps, user, item, _dot(vectors, user, item_vectors, item) + bias[item] + sums[item])
                 lanes &= lanes - 1
             store(sums, start, zero)
     drain(heaps, items, scores)
 
 
-@numba.njit(fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+@compiled(fastmath={"reassoc", "contract"})
 def _dot(a: Any, a_row: int, b: Any, b_row: int) -> Any:
     total = np.float32(0)
     for column in range(a.shape[1]):
