@@ -128,6 +128,11 @@ class Tuned(Plain, ABC):
         return self._everything[nodes]
 
 
+def lanes_for(dim: int) -> int:
+    """How many columns of a widened row a kernel takes at once."""
+    return COLUMNS if dim % (2 * COLUMNS) else 2 * COLUMNS
+
+
 def widen(vectors: Tensor) -> Tensor:
     spare = -vectors.shape[-1] % COLUMNS
     return F.pad(vectors, (0, spare)) if spare else vectors.contiguous()

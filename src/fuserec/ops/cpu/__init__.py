@@ -8,11 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fuserec.ops.cpu import contrast, propagate, rows
+from fuserec.ops.cpu import contrast, propagate, rows, tiles
 from fuserec.ops.graph import Graph
 from fuserec.ops.plain import Moments
-from fuserec.ops.tuned import Hop, Links, Tuned
-from fuserec.simd import TILE_ROWS, aligned
+from fuserec.ops.tuned import Hop, Links, Tuned, lanes_for
+from fuserec.simd import aligned
 
 _LINKED = {None: propagate.ALL, "targets": propagate.TARGETS, "sources": propagate.SOURCES}
 _NO_VECTORS, _NO_PICKS = np.empty((0, 0), np.float32), np.empty(0, np.int64)
@@ -36,9 +36,12 @@ class Cpu(Tuned):
 
     def hop(self, hop: Hop) -> None:
         graph, target = hop.graph, hop.target.numpy()
-        propagate.hop(
+        dim = target.shape[1] * (2 if target.dtype == np.uint32 else 1)
+        lanes = lanes_for(dim)
+        propagate.hop(lanes)(
             graph.derived(_parts, self.threads),
-            target.shape[1] * (2 if target.dtype == np.uint32 else 1),
+            lanes,
+            dim,
             *_arrays(graph.indptr, graph.indices, graph.scale),
             target[:0] if hop.source is None else hop.source.numpy(),
             target,
@@ -52,7 +55,8 @@ class Cpu(Tuned):
     def gather(
         self, layer: Tensor, post: Tensor, rows: Tensor, weight: float, out: Tensor, add: bool
     ) -> None:
-        propagate.gather(*_arrays(layer, post, rows), float(weight), out.numpy(), add)  # type: ignore[call-arg]
+        gather = propagate.gather(lanes_for(out.shape[1]))
+        gather(*_arrays(layer, post, rows), float(weight), out.numpy(), add)
 
     def attend(
         self,
@@ -65,19 +69,23 @@ class Cpu(Tuned):
     ) -> tuple[Tensor, Tensor, Tensor]:
         (blocks, height, _), count = queries.shape, keys.shape[1]
         if groups is None:  # padded keys still have to be told from real ones
-            groups = torch.zeros(blocks, height), torch.zeros(blocks, count if count % TILE_ROWS else 0)
+            groups = torch.zeros(blocks, height), torch.zeros(blocks, count if count % tiles.ROWS else 0)
         queries, weights, cutoffs, query_groups = (
             _lengthen(tensor, contrast.QUERIES) for tensor in (queries, weights, cutoffs, groups[0].float())
         )
-        keys, key_groups = _lengthen(keys, TILE_ROWS), _lengthen(groups[1].float(), TILE_ROWS, -1)
+        keys, key_groups = _lengthen(keys, tiles.ROWS), _lengthen(groups[1].float(), tiles.ROWS, -1)
         parts = 1 if blocks % self.threads == 0 or blocks > 4 * self.threads else self.threads
         sums, by_queries = torch.empty_like(weights), torch.empty_like(queries)
         by_keys = torch.empty(parts, *keys.shape)
+        longest = float(queries.norm(dim=-1).max() * keys.norm(dim=-1).max())
         contrast.attend(
-            *_arrays(queries, keys),
+            parts,
+            blocks,
+            self.half and tiles.MULTIPLIES_BFLOAT16,
+            scale * longest < contrast.SAFE_LOGIT,
             scale,
-            *_arrays(weights, cutoffs, query_groups, key_groups, sums, by_queries, by_keys),
-        )  # type: ignore[call-arg]
+            *_arrays(queries, keys, weights, cutoffs, query_groups, key_groups, sums, by_queries, by_keys),
+        )
         by_keys = by_keys.sum(0) if parts > 1 else by_keys[0]
         return sums[:, :height], by_queries[:, :height], by_keys[:, :count]
 

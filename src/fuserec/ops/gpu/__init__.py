@@ -11,7 +11,7 @@ from fuserec.ops.gpu import contrast, propagate, update
 from fuserec.ops.gpu.replay import Replay
 from fuserec.ops.graph import Graph
 from fuserec.ops.plain import EPSILON, Moments, Plain
-from fuserec.ops.tuned import Hop, Links, Tuned
+from fuserec.ops.tuned import Hop, Links, Tuned, lanes_for
 
 WIDEST = 256  # a tile of wider vectors does not fit in shared memory
 
@@ -28,7 +28,7 @@ class Gpu(Tuned):
 
     def hop(self, hop: Hop) -> None:
         graph, dim = hop.graph, hop.target.shape[1]
-        width = _width(dim)
+        width = lanes_for(dim)
         ending = hop.target, hop.post, *hop.links, hop.seeds, float(hop.weight)
         if hop.source is None:
             propagate.seed[cdiv(graph.nodes, propagate.EDGES.value), dim // width](
@@ -51,8 +51,8 @@ class Gpu(Tuned):
         self, layer: Tensor, post: Tensor, rows: Tensor, weight: float, out: Tensor, add: bool
     ) -> None:
         count, dim = out.shape
-        grid = cdiv(count, propagate.EDGES.value), dim // _width(dim)
-        propagate.gather[grid](layer, post, rows, float(weight), out, count, dim, _width(dim), add)
+        grid = cdiv(count, propagate.EDGES.value), dim // lanes_for(dim)
+        propagate.gather[grid](layer, post, rows, float(weight), out, count, dim, lanes_for(dim), add)
 
     def contrast(self, queries: Tensor, *arguments: object, **options: object) -> Tensor:
         kind = Plain if queries.shape[-1] > WIDEST else Tuned
@@ -110,10 +110,6 @@ class Gpu(Tuned):
 
     def repeatable(self, step: Callable[..., Tensor], generator: torch.Generator) -> Callable[..., Tensor]:
         return Replay(step, generator)
-
-
-def _width(dim: int) -> int:
-    return 32 if dim % 64 else 64
 
 
 def _segments(graph: Graph) -> tuple[Tensor, Tensor, Tensor]:
