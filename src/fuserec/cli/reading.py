@@ -1,6 +1,5 @@
 """What the commands that read a log share: DATA, its options and the account of what was read."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import fuserec
+from fuserec import progress
 from fuserec.data import options as library
 
 if TYPE_CHECKING:
@@ -35,5 +35,5 @@ def read_data(paths: Sequence[Path] | Path, options: ReadOptions) -> "Interactio
         f"Dropped {count:,} row{'s' * (count != 1)}: {reason}" for reason, count in data.dropped.items()
     ]
     for line in (*data.notes, *dropped):
-        print(printable(line), file=sys.stderr)
+        progress.say(printable(line))
     return data
