@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +15,23 @@ from fuserec.training.run import seed_for
 PAIRS_A_ROUND = 1 << 22  # sampled at once
 FEWEST_ROUNDS = 8  # so that even a short schedule can be validated, checkpointed and stopped
 PAIRS_A_PIECE = {"cpu": 1 << 12, "cuda": 1 << 18}  # whose loss is taken at once: on a CPU, within the cache
+MOST_TOGETHER = 1 << 12  # batches in a piece: one axis of a CUDA grid, which ends at 65,535
+SHUFFLED_ON_DEVICE = 2**31 - 1  # CUDA shuffles no more, and int32 numbers no more
+
+
+class Step(NamedTuple):
+    """How many batches a step has, and of what size."""
+
+    batches: int
+    size: int
+    copies: int
+    """Processes take equal shares of a step, which is repeated until its batches divide among them."""
+
+    @classmethod
+    def of(cls, method: Method, pairs: int, processes: int) -> "Step":
+        size = min(method.batch_size, pairs)
+        batches = min(method.batches_per_step, math.ceil(pairs / size))
+        return cls(batches, size, processes // math.gcd(batches, processes))
 
 
 class Batches:
@@ -21,18 +39,14 @@ class Batches:
 
     def __init__(self, method: Method, ops: Plain, graph: Graph, seed: int, processes: int) -> None:
         self._method, self._ops, self._graph, self._seed = method, ops, graph, seed
-        self._generator = torch.Generator(ops.device)
         self._epoch = -1
-        size = min(method.batch_size, graph.pairs)
-        count = min(method.batches_per_step, math.ceil(graph.pairs / size))
+        count, size, self._copies = Step.of(method, graph.pairs, processes)
         self.pairs_a_step = size * count
         self.steps_an_epoch = math.ceil(graph.pairs / self.pairs_a_step)
         self.horizon = max(round(method.epochs * self.steps_an_epoch), 1)
         self.steps = max(round(self.horizon * method.stop_at), 1)
-        # Processes take equal shares of a step's pieces, or all take a copy if there are too few batches.
-        self._copies = processes // math.gcd(count, processes)
-        share = count // math.gcd(count, processes)
-        most = max(PAIRS_A_PIECE[ops.device.type] // size, 1)
+        share = count * self._copies // processes
+        most = min(max(PAIRS_A_PIECE[ops.device.type] // size, 1), MOST_TOGETHER)
         together = max(number for number in range(1, most + 1) if share % number == 0)
         self._shape = count // together, together, size
 
@@ -48,15 +62,14 @@ class Batches:
     def nodes(self, steps: range) -> Tensor:
         """The nodes (u, i, j) of a round, with shape (steps, pieces, 3, batches, batch size)."""
         (epoch, first), pairs = divmod(steps.start, self.steps_an_epoch), self._graph.pairs
-        random = {"generator": self._generator, "device": self._ops.device}
+        device = self._ops.device
         if epoch != self._epoch:
-            self._generator.manual_seed(seed_for(self._seed, 1, epoch))
-            kind = torch.int32 if pairs < 2**31 else torch.int64
-            self._epoch, self._order = epoch, torch.randperm(pairs, dtype=kind, **random)  # type: ignore[call-overload]
-        self._generator.manual_seed(seed_for(self._seed, 2, steps.start))
-        places = torch.arange(len(steps) * self.pairs_a_step, device=self._ops.device)
-        picks = self._order[(places + first * self.pairs_a_step) % pairs].long()
-        draws = torch.randint(1 << 62, picks.shape, **random)  # type: ignore[call-overload]
+            kind, place = (torch.int32, device) if pairs < SHUFFLED_ON_DEVICE else (torch.int64, "cpu")
+            self._epoch, self._order = epoch, torch.empty(0)  # the last order goes before the next is made
+            self._order = torch.randperm(pairs, dtype=kind, **self._random(place, 1, epoch))
+        places = torch.arange(len(steps) * self.pairs_a_step, device=self._order.device)
+        picks = self._order[(places + first * self.pairs_a_step) % pairs].to(device, torch.int64)
+        draws = torch.randint(1 << 62, picks.shape, **self._random(device, 2, steps.start))
         nodes = self._ops.sample(self._graph, picks, draws).view(3, len(steps), *self._shape)
         return nodes.movedim(0, 2).repeat(1, self._copies, 1, 1, 1)
 
@@ -67,3 +80,7 @@ class Batches:
         first, second = (1 - beta ** (done + 1) for beta in (method.beta1, method.beta2))
         rates = np.stack([method.learning_rate * cooling / first, 1 / second], 1)
         return torch.tensor(rates, dtype=torch.float32, device=self._ops.device)
+
+    def _random(self, device: torch.device | str, *stage: int) -> dict[str, Any]:
+        generator = torch.Generator(device).manual_seed(seed_for(self._seed, *stage))
+        return {"generator": generator, "device": device}

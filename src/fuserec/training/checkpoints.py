@@ -9,6 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from fuserec import files
+from fuserec.errors import FuserecError
 from fuserec.training.run import Run
 from fuserec.training.team import Team
 
@@ -36,8 +37,11 @@ class Checkpoints:
 
     def load(self) -> tuple[int, Arrays, dict[str, Any]] | None:
         """The latest step that every process has."""
-        step = int(self._team.least(max(self._steps(), default=0) if self._run.resume else 0))
-        return (step, *files.read_arrays(self._path(step))) if step else None
+        step = int(self._team.least(max(self._steps(), default=0)))
+        try:
+            return (step, *files.read_arrays(self._path(step))) if step else None
+        except (FuserecError, OSError) as error:
+            raise FuserecError(f"Cannot resume, so run again without --resume. {error}") from None
 
     def _steps(self) -> set[int]:
         return {int(path.stem.removeprefix(self._prefix)) for path in self._folder.glob(f"{self._prefix}*")}

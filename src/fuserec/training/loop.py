@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from fuserec import ops, progress
 from fuserec.arrays import Floats
 from fuserec.data import Interactions
 from fuserec.errors import FuserecError
-from fuserec.ops.plain import Moments
+from fuserec.ops.plain import Moments, Plain
 from fuserec.ranking import Ranker, Scorer
 from fuserec.training import memory, vectors
 from fuserec.training.batches import Batches
@@ -25,18 +25,40 @@ from fuserec.training.run import Progress, Run, seed_for
 from fuserec.training.team import Team, own_device
 
 
+def admit(method: Method, data: Interactions, run: Run) -> tuple[Plain, Team]:
+    """The operations and the processes for a training. One that could not finish is refused here."""
+    chosen = ops.choose(own_device(run.device), run.kernels)
+    with _on(chosen.device):
+        team = Team(chosen.device)
+        if team.size > 1:
+            if not method.splits_columns:
+                raise FuserecError(
+                    f"{type(method).__name__} cannot be trained by several processes. HFGCL and LightGCN can."
+                )
+            schedule = [getattr(method, name) for name in Method.model_fields]
+            if not team.agree(f"{data.fingerprint} {type(method).__name__} {schedule} {run.seed}"):
+                raise FuserecError("The processes were given different logs, settings or seeds.")
+        memory.check(method, data, team, run.kernels)
+    return chosen, team
+
+
+@contextmanager
+def _on(device: torch.device) -> Iterator[None]:
+    try:
+        with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+            yield
+    except torch.OutOfMemoryError:  # another program may have taken what was free
+        raise FuserecError(f"{device} ran out of memory. Lower --dim or --batches-per-step.") from None
+
+
 class Trainer:
     """Trains one method on one log. Iterate over `rounds()`, and read the model between or after them."""
 
     def __init__(self, method: Method, data: Interactions, run: Run) -> None:
-        self.method, self.run, self.ops = method, run, ops.choose(own_device(run.device), run.kernels)
+        self.method, self.run, (self.ops, self.team) = method, run, admit(method, data, run)
         device = self.ops.device
-        self._on_device = partial(torch.cuda.device, device) if device.type == "cuda" else nullcontext
+        self._on_device = partial(_on, device)
         with self._on_device():
-            self.team = Team(device)
-            if self.team.size > 1 and not method.splits_columns:
-                raise FuserecError(f"{type(method).__name__} cannot be trained by several processes.")
-            memory.check(method, data, device, self.team.size)
             graph = ops.Graph.of(data.pairs, len(data.items), device)
             self.net = Network(self.ops, graph, method.dim, self.team)
         self.batches = Batches(method, self.ops, graph, run.seed, self.team.size)
@@ -57,18 +79,24 @@ class Trainer:
         self.net.generator.manual_seed(seed_for(self.run.seed))
         with self._on_device(), torch.no_grad():
             self.method.prepare(self.net)
-        self._moments = {
-            name: Moments(torch.zeros_like(values), torch.zeros_like(values))
-            for name, values in self.net.state.items()
-            if values.requires_grad
-        }
+            self._moments = {
+                name: Moments(torch.zeros_like(values), torch.zeros_like(values))
+                for name, values in self.net.state.items()
+                if values.requires_grad
+            }
         self.seconds += time.perf_counter() - began
 
     def rounds(self, description: str = "Training") -> Iterator[Progress]:
-        batches, net = self.batches, self.net
+        """Train, once: the optimiser's state is given up at the end."""
         if not self._moments:
             self.prepare()
-        self._restore()
+        if self.run.resume:
+            self._restore(description)
+        yield from self._rounds(description)
+        self._moments, self._gradients = {}, torch.empty(0)
+
+    def _rounds(self, description: str) -> Iterator[Progress]:
+        batches, net = self.batches, self.net
         has_epochs = type(self.method).begin_epoch is not Method.begin_epoch
         take_step = None
         with progress.bar(description, batches.steps, " steps", self.step) as bar, self._on_device():
@@ -101,7 +129,7 @@ class Trainer:
                 done = self.notes.get("done", False) or self.step == batches.steps
                 whole = done or not has_epochs or self.step % batches.steps_an_epoch == 0
                 if self._checkpoints and whole and self._checkpoints.due(done):
-                    arrays = {name: vectors.to_numpy(tensor) for name, tensor in self._tensors().items()}
+                    arrays = {name: vectors.to_numpy(tensor) for name, tensor in self.tensors().items()}
                     self._checkpoints.save(self.step, arrays, self.notes)
                 if done:
                     return
@@ -115,25 +143,26 @@ class Trainer:
             return Scorer(self.net.graph.items, vectors.factors(self.net, self.method.mix))
 
     def state(self) -> dict[str, Floats]:
-        return {name: vectors.to_numpy(self.team.join(t.detach())) for name, t in self.net.state.items()}
+        with self._on_device():
+            return {name: self.team.collect(values) for name, values in self.net.state.items()}
 
     def backward(self, nodes: Tensor) -> Tensor:
         """Put a step's gradients on the parameters, and return this process's share of its loss.
 
-        The graph is crossed once each way. In between, the loss is taken a piece at a time.
+        The graph is crossed once each way. In between, the loss is taken a piece at a time by each process.
         """
-        encoded = self.method.encode(self.net, nodes.flatten())
-        pieces = self.team.to_rows(encoded.detach().unflatten(1, nodes.shape).transpose(0, 1))
-        if self._gradients.shape != pieces.shape:
-            self._gradients = torch.empty_like(pieces)
-        ours, total = nodes.chunk(self.team.size)[self.team.rank], encoded.new_zeros(())
-        for piece, views, gradient in zip(ours, pieces, self._gradients, strict=True):
-            views = views.detach().requires_grad_()
-            loss = self.method.loss(self.net, piece, views) / len(nodes)
+        team, encoded = self.team, self.method.encode(self.net, nodes.flatten())
+        if self._gradients.shape != encoded.shape:
+            self._gradients = encoded.new_empty(encoded.shape)
+        by_piece = (t.unflatten(1, nodes.shape).transpose(0, 1) for t in (encoded.detach(), self._gradients))
+        total = encoded.new_zeros(())
+        for pieces, columns, gradients in zip(*(t.split(team.size) for t in (nodes, *by_piece)), strict=True):
+            views = team.to_rows(columns).detach().requires_grad_()
+            loss = self.method.loss(self.net, pieces[team.rank], views) / len(nodes)
             loss.backward()
-            gradient.copy_(views.grad)  # type: ignore[arg-type]
+            team.to_columns(views.grad, gradients)  # type: ignore[arg-type]
             total += loss.detach()
-        encoded.backward(self.team.to_columns(self._gradients).transpose(0, 1).reshape(encoded.shape))
+        encoded.backward(self._gradients)
         return total
 
     def penalties(self, nodes: Tensor) -> Tensor:
@@ -151,16 +180,24 @@ class Trainer:
                 values.grad = None
         return loss
 
-    def _tensors(self) -> dict[str, Tensor]:
+    def tensors(self) -> dict[str, Tensor]:
+        """The parameters and their moments, which are what a checkpoint holds."""
         tensors = {f"state.{name}": values.detach() for name, values in self.net.state.items()}
         for name, moments in self._moments.items():
             tensors |= {f"first.{name}": moments.first, f"second.{name}": moments.second}
         return tensors
 
-    def _restore(self) -> None:
-        if self._checkpoints and (found := self._checkpoints.load()):
-            self.step, arrays, notes = found
-            for name, tensor in self._tensors().items():
-                tensor.copy_(torch.from_numpy(arrays[name]))
-            self.notes |= notes
-            progress.say(f"Resumed from a checkpoint at epoch {self.epoch:.4g}.")
+    def _restore(self, description: str) -> None:
+        assert self._checkpoints is not None
+        with self._on_device():
+            found = self._checkpoints.load()
+        if found is None:
+            return progress.say(
+                f"{description} starts from the beginning: it has no checkpoint with this log, "
+                "these settings, this seed and this number of processes."
+            )
+        self.step, arrays, notes = found
+        for name, tensor in self.tensors().items():
+            tensor.copy_(torch.from_numpy(arrays[name]))
+        self.notes |= notes
+        progress.say(f"{description} resumes from its checkpoint at epoch {self.epoch:.4g}.")

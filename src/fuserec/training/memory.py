@@ -1,45 +1,93 @@
 """What training will need, from the sizes alone."""
 
 import os
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import torch
 
 from fuserec import memory
 from fuserec.data import Interactions
+from fuserec.errors import FuserecError
 from fuserec.ops.tuned import COLUMNS
-from fuserec.training.batches import PAIRS_A_ROUND
+from fuserec.training.batches import PAIRS_A_ROUND, Step
 from fuserec.training.method import Method
+from fuserec.training.run import Kernels
+from fuserec.training.team import Team
+
+KERNELS_AND_PIECES = {"cpu": 1.5e8, "cuda": 2e9}  # compiled code, and the loss of one piece of a step
 
 
-def estimate(method: Method, users: int, items: int, pairs: int, processes: int = 1) -> float:
-    """The bytes that each process needs on its device, beyond the log itself."""
-    width = -(-method.dim // processes // COLUMNS) * COLUMNS
-    step = min(method.batch_size * method.batches_per_step, pairs)
-    # The table, its gradient, Adam's two moments, and the layers in flight in 16 and in 32 bits.
-    tables = (users + items) * width * 4 * 7
-    # A step's three nodes a pair and their gradients, twice over where processes exchange them.
-    rows = 3 * step * width * 4 * (2 if processes == 1 else 4) * method.views
-    # Both directions of the graph, each pair's user, the shuffled order, and a round's samples.
-    edges = 16 * pairs + 80 * min(pairs, max(PAIRS_A_ROUND, step))
-    return tables + rows + edges + (users + 2 * items) * method.dim * 4
+class Size(NamedTuple):
+    users: int
+    items: int
+    pairs: int
 
 
-def check(method: Method, data: Interactions, device: torch.device, processes: int) -> None:
-    sizes = len(data.users), len(data.items), len(data)
+class Need(NamedTuple):
+    """Bytes for each process, beyond the log itself."""
+
+    host: float
+    card: float = 0.0
+
+
+def estimate(
+    method: Method, size: Size, processes: int = 1, device: str = "cpu", kernels: Kernels = "tuned"
+) -> Need:
+    """`benchmarks/scale.py` prints this beside the measured peak."""
+    (users, items, pairs), nodes = size, size.users + size.items
+    batches, batch_size, copies = Step.of(method, pairs, processes)
+    ours = -(-method.dim // processes)
+    padded = -(-ours // COLUMNS) * COLUMNS
+    table, layer = 4 * nodes * ours, 4 * nodes * padded
+    # The table and Adam's two moments; two layers in 16 bits, and either a gradient or two exact layers.
+    tables = 3 * table + (3 if kernels == "tuned" else 4) * layer + (0 if ours == padded else layer)
+    tables += 2 * (method.views - 1) * layer
+    # A step's three nodes a pair and their gradients.
+    rows = 3 * batches * batch_size * copies * 4 * padded * method.views * 2
+    # The graph both ways, the shuffled order and each pair's user; a round's samples; a node's few numbers.
+    graph = 16 * pairs + 80 * copies * min(pairs, max(PAIRS_A_ROUND, batches * batch_size)) + 64 * nodes
+    if kernels == "plain":  # every layer is kept, and the graph again as a matrix with values
+        tables, graph = tables + method.layers * table, graph + 60 * pairs
+    training = tables + rows + graph + KERNELS_AND_PIECES[device]
+    result = 4 * method.dim * (3 * items + (users if method.mix[0] else 0))
+    if device == "cpu":
+        return Need(training + result + (4 * method.dim * nodes if processes > 1 else 0))
+    # A recorded step has its own copy of what it allocates, and a card shuffles by sorting.
+    card = training + rows + layer + 40 * pairs
+    return Need(max(16 * pairs, 3 * table + result, 4 * method.dim * nodes + result), card)
+
+
+def check(method: Method, data: Interactions, team: Team, kernels: Kernels) -> None:
+    """Say what a large training needs, and refuse one that cannot fit."""
+    size, device = Size(len(data.users), len(data.items), len(data)), team.device
+    step = Step.of(method, size.pairs, team.size)
+    if max(size.users + size.items, 3 * step.batches * step.size * step.copies) >= 2**31:
+        raise FuserecError("Users plus items, and three times the pairs of a step, must be under 2^31.")
+    on_card = 0
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-        free, kind = torch.cuda.mem_get_info(device)[0] + cached, "GPU memory"
-    else:
-        free, kind = memory.available() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)), "memory"
-    trials = (
-        {"dim": dim, "batches_per_step": max(method.batches_per_step // fewer, 1)}
-        for dim in (method.dim, *(2**power for power in range(12, 4, -1) if 2**power < method.dim))
-        for fewer in (1, 4, 16)
-    )
-    fitting = next(
-        (t for t in trials if estimate(method.model_copy(update=t), *sizes, processes) < free), None
-    )
-    advice = "No settings fit: shrink the log with --k-core, or use a larger machine or more of them."
-    if fitting:
-        advice = "It would fit with --dim {dim} --batches-per-step {batches_per_step}.".format(**fitting)
-    memory.require("Training", estimate(method, *sizes, processes), free, advice, kind)
+        on_card = torch.cuda.mem_get_info(device)[0] + cached
+    on_host = memory.available() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    free = Need(team.least(on_host), team.least(on_card))
+
+    def need(**changes: int) -> Need:
+        return estimate(method.model_copy(update=changes), size, team.size, device.type, kernels)
+
+    advice = "No settings fit: shrink the log with --k-core, or use more memory."
+    for changes in _smaller(method.dim, step.batches, team.size):
+        if all(needed < 0.95 * there for needed, there in zip(need(**changes), free, strict=True) if needed):
+            advice = "It would fit with --dim {dim} --batches-per-step {batches_per_step}.".format(**changes)
+            break
+    work = "Training" if team.size == 1 else f"Each of the {team.size} processes"
+    memory.require(work, need().card, free.card, advice, "GPU memory")
+    memory.require(work, need().host, free.host, advice)
+
+
+def _smaller(dim: int, batches: int, processes: int) -> Iterator[dict[str, int]]:
+    """Settings to try, the least harmful first: smaller steps cost only time."""
+    dims = [dim, *(processes << power for power in range(13, -1, -1) if 16 <= processes << power < dim)]
+    for length in dims:
+        for fewer in (1, 4, 16):
+            count = max(batches // fewer // processes * processes, min(batches, processes))
+            yield {"dim": length, "batches_per_step": count}

@@ -5,19 +5,23 @@ exchange is the identity.
 """
 
 import atexit
+import hashlib
 import os
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
+import numpy as np
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from fuserec.arrays import Floats
 from fuserec.errors import FuserecError
 from fuserec.training.run import rank_and_size
 
 PATIENCE = timedelta(minutes=30)  # with a process that has gone silent; one that has died is seen at once
+ROWS_A_MESSAGE = 1 << 16
 
 
 def own_device(device: str) -> str:
@@ -31,8 +35,13 @@ class Team:
         self.device = device
         self.rank, self.size = rank_and_size()
         if self.size > 1 and not dist.is_initialized():
-            backend = "nccl" if device.type == "cuda" else "gloo"
-            self._call(dist.init_process_group, backend, timeout=PATIENCE)
+            try:
+                dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
+            except (RuntimeError, ValueError) as error:
+                raise FuserecError(
+                    f"WORLD_SIZE is {self.size}, but process {self.rank} could not join the others. "
+                    f"Start them with torchrun, or unset WORLD_SIZE and RANK to train alone. ({error})"
+                ) from None
             atexit.register(dist.destroy_process_group)
 
     def columns(self, dim: int) -> slice:
@@ -41,14 +50,14 @@ class Team:
         return slice(self.rank * dim // self.size, (self.rank + 1) * dim // self.size)
 
     def to_rows(self, columns: Tensor) -> Tensor:
-        """From our columns of everything, to all columns of our equal share of the first axis."""
+        """From our columns of each process's rows, stacked, to all columns of our own rows."""
         if self.size == 1:
-            return columns
-        return torch.cat(self._swap(columns).chunk(self.size), -1)
+            return columns[0]
+        return torch.cat(self._swap(columns).unbind(), -1)
 
-    def to_columns(self, rows: Tensor) -> Tensor:
+    def to_columns(self, rows: Tensor, out: Tensor) -> None:
         """The inverse of `to_rows`."""
-        return rows if self.size == 1 else self._swap(torch.cat(rows.chunk(self.size, -1)))
+        out.copy_(rows if self.size == 1 else self._swap(torch.stack(rows.chunk(self.size, -1))))
 
     def join(self, columns: Tensor) -> Tensor:
         """Everyone's columns side by side."""
@@ -57,6 +66,17 @@ class Team:
         parts = [columns.new_empty(columns.shape) for _ in range(self.size)]
         self._call(dist.all_gather, parts, columns.contiguous())
         return torch.cat(parts, -1)
+
+    def collect(self, columns: Tensor) -> Floats:
+        """`join`, to the host and a few rows at a time, so that no device ever holds the whole."""
+        if self.size == 1:
+            return columns.detach().cpu().contiguous().numpy()
+        whole = np.empty((len(columns), columns.shape[1] * self.size), np.float32)
+        for rows, out in zip(
+            *(t.split(ROWS_A_MESSAGE) for t in (columns, torch.from_numpy(whole))), strict=True
+        ):
+            out.copy_(self.join(rows.detach()))
+        return whole
 
     def total(self, values: Tensor) -> Tensor:
         """The sum over processes, in place."""
@@ -70,14 +90,19 @@ class Team:
             return value
         return float(self.join(torch.tensor([value], dtype=torch.float64, device=self.device)).min())
 
+    def agree(self, text: str) -> bool:
+        """Whether everyone has the same text."""
+        number = int.from_bytes(hashlib.sha256(text.encode()).digest()[:6])
+        return self.least(number) == -self.least(-number)
+
     def _swap(self, parts: Tensor) -> Tensor:
         received = parts.new_empty(parts.shape)
         self._call(dist.all_to_all_single, received, parts.contiguous())
         return received
 
-    def _call(self, collective: Callable[..., Any], *arguments: Any, **options: Any) -> None:
+    def _call(self, collective: Callable[..., Any], *tensors: Any) -> None:
         try:
-            collective(*arguments, **options)
+            collective(*tensors)
         except RuntimeError as error:
             raise FuserecError(
                 f"Process {self.rank} lost contact with another of the {self.size}, so the job has ended. "

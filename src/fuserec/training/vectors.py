@@ -15,24 +15,22 @@ SCORES_AT_ONCE = 1 << 27
 @torch.no_grad()
 def factors(net: Network, mix: Mix) -> Factors:
     """A user's layers above 0 are sums over their items, so those are kept by item."""
-    graph, (users, items), ops = net.graph, net.sides, net.ops.exact()
-    own = net.team.join(net.table[users] * mix[0]) if mix[0] else None
+    graph, (users, items), ops, collect = net.graph, net.sides, net.ops.exact(), net.team.collect
     if any(mix[1:]):
         nodes = torch.arange(graph.users, graph.nodes, device=net.device)
-        final, below = net.team.join(
-            ops.propagate([graph] * (len(mix) - 1), net.table, [mix, [*mix[1:], 0.0]], nodes)
-        )
-        history = below * graph.scale[items, None]
-    else:
-        # With no hops, history stands for the linear map that best predicts users from their items.
-        assert own is not None
-        final = net.team.join(net.table[items] * mix[0])
-        sums = net.team.join(ops.propagate([graph], net.table / graph.scale[:, None], [[0.0, 1.0]])[0, users])
-        gram = (sums.T @ sums).double()
-        ridge = torch.eye(net.dim, device=net.device) * (1e-4 * gram.diagonal().mean() + 1e-30)
-        linear = torch.linalg.solve(gram + ridge, (sums.T @ own).double()).float()
-        history, own = net.team.join(net.table[items]) @ linear, own - sums @ linear
-    return Factors(to_numpy(final), to_numpy(history), None if own is None else to_numpy(own))
+        final, below = ops.propagate([graph] * (len(mix) - 1), net.table, [mix, [*mix[1:], 0.0]], nodes)
+        del ops  # with its buffers
+        own = collect(net.table[users] * mix[0]) if mix[0] else None
+        return Factors(collect(final), collect(below * graph.scale[items, None]), own)
+    # With no hops, history stands for the linear map that best predicts users from their items.
+    ours = ops.propagate([graph], net.table / graph.scale[:, None], [[0.0, 1.0]])[0, users]
+    del ops
+    sums, table = torch.from_numpy(collect(ours)), torch.from_numpy(collect(net.table * mix[0]))
+    gram = (sums.T @ sums).double()
+    ridge = torch.eye(net.dim) * (1e-4 * gram.diagonal().mean() + 1e-30)
+    linear = torch.linalg.solve(gram + ridge, (sums.T @ table[users]).double()).float()
+    history = table[items] @ linear / mix[0]
+    return Factors(*map(to_numpy, (table[items], history, table[users].addmm_(sums, linear, alpha=-1))))
 
 
 def to_numpy(tensor: Tensor) -> Floats:

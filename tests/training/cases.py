@@ -1,0 +1,54 @@
+"""What one process and several must compute alike. As a program, it saves its results in a folder."""
+
+import sys
+
+import torch
+
+import fuserec
+from fuserec import FuserecError, memory, models
+from fuserec.testing.logs import all_scores
+from fuserec.training.loop import Trainer
+from fuserec.training.run import Run, rank_and_size
+
+SHORT = {"preset": "paper", "epochs": 2, "batch_size": 128}
+MODELS = {
+    "hfgcl": models.HFGCL(**SHORT, batches_per_step=4, spectral_rounds=2),
+    "hfgcl, odd batches": models.HFGCL(**SHORT, batches_per_step=3),
+    "lightgcn": models.LightGCN(**SHORT),
+    "lightccf, narrow": models.LightCCF(**SHORT, batches_per_step=2, dim=10),
+    "mf": models.MF(**SHORT, batches_per_step=2),
+}
+RESUMED = models.HFGCL(epochs=3)
+
+
+def first_step(model, data):
+    trainer = Trainer(model, data, Run(device="cpu", kernels="float32"))
+    trainer.prepare()
+    nodes = trainer.batches.nodes(range(1))[0]
+    loss = trainer.team.total(trainer.backward(nodes))
+    return {"loss": loss, "gradient": trainer.net.table.grad, "penalties": trainer.penalties(nodes)}
+
+
+def outcome(model, data):
+    rec = model.fit(data, device="cpu", kernels="float32")
+    return first_step(model, data) | {"scores": torch.from_numpy(all_scores(rec))}
+
+
+def refusal(model, data, seed=0):
+    try:
+        model.fit(data, seed, device="cpu")
+    except FuserecError as error:
+        return str(error)
+
+
+if __name__ == "__main__":
+    data, folder, rank = fuserec.read(sys.argv[1]), sys.argv[2], rank_and_size()[0]
+    found = {name: outcome(model, data) for name, model in MODELS.items()}
+    found["unbroken"] = torch.from_numpy(all_scores(RESUMED.fit(data, device="cpu")))
+    found["seeds"] = refusal(MODELS["mf"], data, rank)
+    found["logs"] = refusal(MODELS["mf"], data.split(seed=rank)[0])
+    found["model"] = refusal(models.SimGCL(**SHORT), data)
+    found["dim"] = refusal(models.MF(**SHORT, dim=7), data)
+    memory.available = lambda: rank * 10**12
+    found["memory"] = refusal(MODELS["mf"], data)
+    torch.save(found, f"{folder}/{rank}.pt")

@@ -1,0 +1,16 @@
+import pytest
+
+from fuserec.data.synthetic import synthetic
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Just large enough to be validated."""
+    return synthetic(240, 96, 4000)
+
+
+@pytest.fixture(scope="session")
+def log(data, tmp_path_factory):
+    path, rows = tmp_path_factory.mktemp("log") / "log.csv", zip(*data.to_scipy().nonzero(), strict=True)
+    path.write_text("user,item\n" + "".join(f"{user},{item}\n" for user, item in rows))
+    return path
