@@ -94,6 +94,14 @@ def test_unit_and_bpr(tuned):
     assert_matches(tuned, lambda ops, x: ops.bpr(x), triples)
 
 
+@pytest.mark.parametrize("dim", [10, 64])
+def test_fuse(tuned, dim):
+    def fused(ops, triples):
+        return torch.cat([part.flatten() for part in ops.fuse(triples, 0.6, 1.4)])
+
+    assert_matches(tuned, fused, randn(3, 2, 17, dim, like=tuned))
+
+
 def test_a_zero_vector_and_a_huge_margin_stay_finite(tuned):
     triples = torch.tensor([[[10.0, 0]], [[0, 0]], [[20, 0]]], device=tuned.device, requires_grad=True)
     assert tuned.bpr(triples).item() == 200

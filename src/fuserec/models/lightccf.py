@@ -30,6 +30,7 @@ class LightCCF(Contrastive):
 
     def loss(self, net: Network, nodes: Tensor, views: Tensor) -> Tensor:
         triples = views.squeeze(0)
-        user, item = net.unit(triples[:2])
-        aggregation = net.contrast(user, user + item, (user * item).sum(-1), self.temperature, floor=1e-5)
+        pairs, units, cosines = net.fuse(triples, 1, 1)
+        users = units[:, : nodes.shape[-1]]
+        aggregation = net.contrast(users, pairs, cosines, self.temperature, floor=1e-5)
         return net.bpr(triples) + self.contrast_weight * aggregation

@@ -90,6 +90,15 @@ class Plain:
         """Each vector scaled to length 1."""
         return F.normalize(vectors, dim=-1, eps=SHORTEST)
 
+    def fuse(self, triples: Tensor, user_weight: float, item_weight: float) -> tuple[Tensor, Tensor, Tensor]:
+        """From the stacked vectors (u, i, j), each with shape (blocks, size, dim), and û = u / |u|:
+
+        the weighted sum of û and î; each block's û followed by its î; and the cosine û·î.
+        """
+        units = self.unit(triples[:2].transpose(0, 1))
+        user, item = units.unbind(1)
+        return (user_weight * user).add(item, alpha=item_weight), units.flatten(1, 2), (user * item).sum(-1)
+
     def bpr(self, triples: Tensor) -> Tensor:
         """The mean of softplus(u·j - u·i), given the stacked vectors (u, i, j)."""
         user, positive, negative = triples

@@ -28,7 +28,8 @@ class Network:
         self.state = {"table": table}
         """Everything that is saved. Whatever requires a gradient is trained."""
         self.notes: dict[str, Any] = {}
-        self.unit, self.bpr, self.contrast, self.cat = ops.unit, ops.bpr, ops.contrast, torch.cat
+        self.unit, self.fuse, self.bpr, self.contrast = ops.unit, ops.fuse, ops.bpr, ops.contrast
+        self.cat = torch.cat
 
     @property
     def table(self) -> Tensor:

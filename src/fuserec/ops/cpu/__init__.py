@@ -93,13 +93,17 @@ class Cpu(Tuned):
         units: Tensor = _Unit.apply(vectors.reshape(-1, vectors.shape[-1]).contiguous())
         return units.view(vectors.shape)
 
+    def fuse(self, triples: Tensor, user_weight: float, item_weight: float) -> tuple[Tensor, Tensor, Tensor]:
+        fused, units, cosines = _Fuse.apply(triples.contiguous(), np.array([user_weight, item_weight], "f"))
+        return fused, units, cosines
+
     def bpr(self, triples: Tensor) -> Tensor:
         return F.softplus(_Margins.apply(triples.reshape(3, -1, triples.shape[-1]).contiguous())).mean()
 
     def sample(self, graph: Graph, picks: Tensor, draws: Tensor) -> Tensor:
         out = torch.empty(3, len(picks), dtype=torch.int64)
         structure = _arrays(graph.indptr, graph.indices, graph.derived(_owners))
-        rows.sample(*structure, graph.users, *_arrays(picks, draws, out))  # type: ignore[call-arg]
+        rows.sample(*structure, graph.users, *_arrays(picks, draws, out))
         return out
 
     def update(
@@ -113,7 +117,7 @@ class Cpu(Tuned):
     ) -> None:
         if penalties is None:
             return super().update(values, gradient, moments, rates, betas)
-        rows.update(*_arrays(values, gradient.contiguous(), *moments, rates), betas, penalties.numpy())  # type: ignore[call-arg]
+        rows.update(*_arrays(values, gradient.contiguous(), *moments, rates), betas, penalties.numpy())
 
 
 class _Unit(torch.autograd.Function):
@@ -129,6 +133,24 @@ class _Unit(torch.autograd.Function):
         out = torch.empty(gradient.shape)
         rows.unit_gradient(*_arrays(*ctx.saved_tensors, gradient.contiguous(), out))
         return out
+
+
+class _Fuse(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, triples: Tensor, weights: Any) -> tuple[Tensor, Tensor, Tensor]:
+        _, blocks, size, dim = triples.shape
+        fused, units = torch.empty(blocks, size, dim), torch.empty(blocks, 2 * size, dim)
+        cosines, inverses = torch.empty(blocks, size), torch.empty(blocks, 2 * size)
+        rows.fuse(weights, *_arrays(triples, units, inverses, cosines, fused))
+        ctx.weights = weights
+        ctx.save_for_backward(units, inverses)
+        return fused, units, cosines
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        out, given = torch.empty(3, *gradients[0].shape), (gradient.contiguous() for gradient in gradients)
+        rows.fuse_gradient(ctx.weights, *_arrays(*ctx.saved_tensors, *given, out))
+        return out, None
 
 
 class _Margins(torch.autograd.Function):

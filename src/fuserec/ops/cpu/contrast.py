@@ -110,8 +110,8 @@ def _attend_part(
             for query in range(LANES):
                 row = first + query
                 sums[block, row] = totals[LANES + query] / LOG2_E + math.log(totals[query])
-                share = weights[block, row] / (1 + math.exp(sums[block, row] - cutoffs[block, row]))
-                pull = splat(scale * share / totals[query], zero)
+                weight = weights[block, row] / (1 + math.exp(sums[block, row] - cutoffs[block, row]))
+                pull = splat(scale * weight / totals[query], zero)
                 for at in range(row * dim, (row + 1) * dim, LANES):
                     store(by_queries, at, load(by_queries, at, zero) * pull)
                     store(strip, at - first * dim, load(queries, at, zero) * pull)

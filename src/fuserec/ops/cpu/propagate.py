@@ -25,8 +25,8 @@ def hop(lanes: int) -> Any:
     """The kernel for rows that are a multiple of `lanes` wide. A width that is not used is not compiled."""
 
     def hop(parts: Any, *arguments: Any) -> None:
-        for part in prange(len(parts) - 1):
-            _hop_nodes(zeros(lanes), parts[part], parts[part + 1], *arguments)
+        for run in prange(len(parts) - 1):
+            _hop_nodes(zeros(lanes), parts[run], parts[run + 1], *arguments)
 
     return threaded_kernel(hop)
 

@@ -1,32 +1,35 @@
 """Kernels that treat each row alone, in one pass where PyTorch would take several."""
 
-import math
 from typing import Any
 
-import numba
 import numpy as np
 from numba import prange
 
 from fuserec.ops.plain import EPSILON, SHORTEST
-from fuserec.simd import threaded_kernel
+from fuserec.simd import compiled, kernel, threaded_kernel
 
 # Sums along a row may be reordered, so that they vectorise. NaN and infinity keep their meaning.
-_reordered: Any = numba.njit(cache=True, parallel=True, error_model="numpy", fastmath={"reassoc", "contract"})
+_reordered = compiled(parallel=True, fastmath={"reassoc", "contract"})
 
 
-@_reordered  # type: ignore[untyped-decorator]
+@kernel
+def _inverse_root(square: Any) -> Any:
+    return np.float32(1) / max(np.sqrt(square), np.float32(SHORTEST))
+
+
+@_reordered
 def unit(vectors: Any, units: Any, inverses: Any) -> None:
     for row in prange(len(vectors)):
         square = np.float32(0)
         for column in range(vectors.shape[1]):
             square += vectors[row, column] * vectors[row, column]
-        inverse = np.float32(1 / max(math.sqrt(square), SHORTEST))
+        inverse = _inverse_root(square)
         inverses[row] = inverse
         for column in range(vectors.shape[1]):
             units[row, column] = vectors[row, column] * inverse
 
 
-@_reordered  # type: ignore[untyped-decorator]
+@_reordered
 def unit_gradient(units: Any, inverses: Any, gradient: Any, out: Any) -> None:
     for row in prange(len(units)):
         along, inverse = np.float32(0), inverses[row]
@@ -36,7 +39,54 @@ def unit_gradient(units: Any, inverses: Any, gradient: Any, out: Any) -> None:
             out[row, column] = (gradient[row, column] - along * units[row, column]) * inverse
 
 
-@_reordered  # type: ignore[untyped-decorator]
+@_reordered
+def fuse(weights: Any, triples: Any, units: Any, inverses: Any, cosines: Any, fused: Any) -> None:
+    """See `Plain.fuse`."""
+    _, blocks, size, dim = triples.shape
+    for place in prange(blocks * size):
+        block, row = divmod(np.int64(place), size)
+        user, item = triples[0, block, row], triples[1, block, row]
+        user_square = item_square = inner = np.float32(0)
+        for column in range(dim):
+            user_square += user[column] * user[column]
+            item_square += item[column] * item[column]
+            inner += user[column] * item[column]
+        by_user, by_item = _inverse_root(user_square), _inverse_root(item_square)
+        inverses[block, row], inverses[block, size + row] = by_user, by_item
+        cosines[block, row] = inner * by_user * by_item
+        unit_user, unit_item, out = units[block, row], units[block, size + row], fused[block, row]
+        for column in range(dim):
+            unit_user[column] = user[column] * by_user
+        for column in range(dim):
+            unit_item[column] = item[column] * by_item
+        by_user, by_item = by_user * weights[0], by_item * weights[1]
+        for column in range(dim):
+            out[column] = user[column] * by_user + item[column] * by_item
+
+
+@_reordered
+def fuse_gradient(
+    weights: Any, units: Any, inverses: Any, by_fused: Any, by_units: Any, by_cosines: Any, out: Any
+) -> None:
+    _, blocks, size, dim = out.shape
+    for place in prange(blocks * size):
+        block, row = divmod(np.int64(place), size)
+        shared, pull = by_fused[block, row], by_cosines[block, row]
+        for side in range(2):
+            own, other = units[block, side * size + row], units[block, (1 - side) * size + row]
+            direct, result, weight = by_units[block, side * size + row], out[side, block, row], weights[side]
+            along, inverse = np.float32(0), inverses[block, side * size + row]
+            for column in range(dim):
+                slope = direct[column] + weight * shared[column] + pull * other[column]
+                along += slope * own[column]
+                result[column] = slope
+            for column in range(dim):
+                result[column] = (result[column] - along * own[column]) * inverse
+        for column in range(dim):
+            out[2, block, row, column] = 0
+
+
+@_reordered
 def margins(triples: Any, out: Any) -> None:
     """u·j - u·i."""
     for row in prange(len(out)):
