@@ -11,7 +11,7 @@ from torch import Tensor
 from fuserec.ops.cpu import contrast, propagate, rows, tiles
 from fuserec.ops.graph import Graph
 from fuserec.ops.plain import Moments
-from fuserec.ops.tuned import Hop, Links, Tuned, lanes_for
+from fuserec.ops.tuned import Hop, Links, Tuned
 from fuserec.simd import aligned
 
 _LINKED = {None: propagate.ALL, "targets": propagate.TARGETS, "sources": propagate.SOURCES}
@@ -36,12 +36,8 @@ class Cpu(Tuned):
 
     def hop(self, hop: Hop) -> None:
         graph, target = hop.graph, hop.target.numpy()
-        dim = target.shape[1] * (2 if target.dtype == np.uint32 else 1)
-        lanes = lanes_for(dim)
-        propagate.hop(lanes)(
-            graph.derived(_parts, self.threads),
-            lanes,
-            dim,
+        propagate.hop(target.shape[1] * (2 if target.dtype == np.uint32 else 1))(
+            graph.derived(_runs, self.threads),
             *_arrays(graph.indptr, graph.indices, graph.scale),
             target[:0] if hop.source is None else hop.source.numpy(),
             target,
@@ -55,8 +51,7 @@ class Cpu(Tuned):
     def gather(
         self, layer: Tensor, post: Tensor, rows: Tensor, weight: float, out: Tensor, add: bool
     ) -> None:
-        gather = propagate.gather(lanes_for(out.shape[1]))
-        gather(*_arrays(layer, post, rows), float(weight), out.numpy(), add)
+        propagate.gather(out.shape[1])(*_arrays(layer, post, rows), float(weight), out.numpy(), add)
 
     def attend(
         self,
@@ -180,7 +175,7 @@ def _lengthen(tensor: Tensor, multiple: int, value: float = 0) -> Tensor:
     )
 
 
-def _parts(graph: Graph, threads: int) -> Any:
+def _runs(graph: Graph, threads: int) -> Any:
     """Bounds that cut the nodes into runs of equal work, each small enough to repack in cache."""
     work = graph.indptr.numpy() + 8 * np.arange(graph.nodes + 1)
     count = threads * (1 + int(work[-1]) // (threads << 15))
