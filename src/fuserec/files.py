@@ -55,14 +55,20 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
 
 
+@contextmanager
+def naming_failures(path: Path) -> Iterator[None]:
+    """For a write through `replacing`. On a full disk, a library's own error names no file."""
+    try:
+        yield
+    except (OSError, SafetensorError) as error:
+        raise FuserecError(f"Could not write {path}, so it is as it was: {error}") from None
+
+
 def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]], header: Mapping[str, Any]) -> None:
     """Write a safetensors file with a JSON header and a checksum."""
     whole, text = {name: np.ascontiguousarray(a) for name, a in arrays.items()}, json.dumps(header)
-    try:
-        with replacing(path) as partial:
-            save_file(whole, partial, {"header": text, "crc32": _checksum(whole, text)})
-    except (OSError, SafetensorError) as error:
-        raise FuserecError(f"Could not write {path}, so it is as it was: {error}") from None
+    with naming_failures(path), replacing(path) as partial:
+        save_file(whole, partial, {"header": text, "crc32": _checksum(whole, text)})
 
 
 def read_arrays(path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:

@@ -1,4 +1,3 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 from fastapi.testclient import TestClient
@@ -6,6 +5,7 @@ from fastapi.testclient import TestClient
 from fuserec.ranking import storage
 from fuserec.serving import create_app
 from tests.ranking.reference import by_bias, log
+from tests.serving.running import wait_until
 
 # Their ids and their sizes differ, so an answer that mixed the two would show.
 OLD, NEW = by_bias(log("u:x v:a,b"), a=2, b=1), by_bias(log("t:c,d,e u:y"), e=3, d=2, c=1)
@@ -13,13 +13,6 @@ OLD, NEW = by_bias(log("u:x v:a,b"), a=2, b=1), by_bias(log("t:c,d,e u:y"), e=3,
 
 def listed(client):
     return "".join(row["item_id"] for row in client.get("/recommend?user=u").json()["items"])
-
-
-def wait_until(condition):
-    end = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < end
-        time.sleep(0.005)
 
 
 def test_every_request_during_swaps_gets_one_whole_model(tmp_path):

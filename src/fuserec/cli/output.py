@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from fuserec.data.escaping import escape_cells, printable
 from fuserec.errors import FuserecError
-from fuserec.files import replacing
+from fuserec.files import naming_failures, replacing
 
 Records = Sequence[Mapping[str, Any]]
 
@@ -32,7 +32,8 @@ def write(tables: Iterable[pa.Table], path: Path | None) -> None:
         sys.stdout.flush()
     else:
         writer = _writer_for(path)
-        with replacing(path.resolve()) as partial, partial.open("wb") as file:  # through a link, not over it
+        # Resolved, so as to write through a link and not over it.
+        with naming_failures(path), replacing(path.resolve()) as partial, partial.open("wb") as file:
             writer(_batches(tables), file)
 
 

@@ -43,7 +43,7 @@ def write(folder: Path, data: Interactions, scorer: Scorer) -> None:
     items = item_side(scorer)
     users = user_side(scorer, scorer.user_vectors(np.arange(len(data.users)), data.pairs))
     manifest = {"dimension": items.shape[1], "metric": "inner product", "whole_score": not scorer.neighbours}
-    with ExitStack() as finish:  # no file is replaced until all are written
+    with files.naming_failures(folder), ExitStack() as finish:  # no file is replaced until all are written
 
         def new(name: str) -> Path:
             return finish.enter_context(files.replacing(folder / name))
