@@ -2,15 +2,14 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 
-from fuserec.simd import kernel, load, splat, store, zeros
+from fuserec.simd import compiled, kernel, load, splat, store, zeros
 
 LANES = 4
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})  # type: ignore[untyped-decorator]
+@compiled(nogil=True, fastmath={"reassoc", "contract"})
 def products(users: Any, vectors: Any, lists: Any, first: int, last: int, out: Any) -> None:
     for row in range(first, last):
         for place in range(lists.shape[1]):

@@ -41,7 +41,7 @@ class HFGCL(Trained):
     on_benchmarks = {"amazon-book": {"batch_size": 4096}, "tmall": {"batch_size": 4096}}
 
     l2: L2 = 1e-6
-    epochs: Epochs = 4
+    epochs: Epochs = 12
     temperature: Temperature = 0.29
     contrast_weight: ContrastWeight = 1.0
     first_layer: int = Field(2, ge=0)
@@ -90,11 +90,9 @@ class HFGCL(Trained):
         triples, tau = views.squeeze(0), self.temperature
         loss, pairs = net.bpr(triples), triples[:2]
         if self.contrast == "fusion":
-            units = net.unit(pairs.transpose(0, 1))
-            user, item = units.unbind(1)
-            fused = 2 * item.lerp(user, self.alpha)  # Eq. 8, and not normalised again
-            fusion = net.contrast(fused, units.flatten(1, 2), (user * item).sum(-1), tau)  # Eq. 9
-            return loss + self.contrast_weight * fusion
+            # Eq. 8: 2 (α û + (1 - α) î), which is not normalised again.
+            fused, units, cosines = net.fuse(triples, 2 * self.alpha, 2 * (1 - self.alpha))
+            return loss + self.contrast_weight * net.contrast(fused, units, cosines, tau)  # Eq. 9
         # Each of these is a term for users plus one for items, which is twice the mean over both.
         if "pair" in self.contrast:
             loss = loss + 2 * self.contrast_weight * net.nce(pairs, pairs.flip(0), tau)  # Eq. 6
