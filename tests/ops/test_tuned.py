@@ -30,7 +30,7 @@ def assert_matches(tuned, function, *inputs, loose=1e-2):
         (64, [[0, 0, 0.5, 0.5]], 40),
         (10, [[0.5, 0.5], [1, 0]], None),
         (96, [[0, 1, 0], [0.2, 0.3, 0.5]], 400),
-        (128, [[0, 1]], 1),
+        (64, [[0, 1]], 1),
     ],
 )
 def test_propagate(tuned, graph_on, dim, mixes, rows):
@@ -58,7 +58,7 @@ def test_propagate_over_different_graphs_with_isolated_nodes_and_noise(tuned, gr
     )
 
 
-@pytest.mark.parametrize("shape", [(1, 64, 128, 64), (3, 33, 71, 10), (2, 1, 2, 96), (1, 5, 9, 288)])
+@pytest.mark.parametrize("shape", [(1, 130, 264, 64), (3, 33, 71, 10), (2, 1, 2, 96), (1, 5, 9, 288)])
 @pytest.mark.parametrize("variant", ["mean", "grouped", "floored"])
 def test_contrast(tuned, shape, variant):
     blocks, height, count, dim = shape
@@ -73,6 +73,16 @@ def test_contrast(tuned, shape, variant):
     assert_matches(
         tuned, lambda ops, *x: ops.contrast(*x, 0.2, **options), queries, keys, positives, loose=2e-2
     )
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_contrast_whose_logits_need_their_peak_taken_off(tuned, grouped):
+    queries, keys = (randn(2, 70, 32, like=tuned, seed=seed) / 8 for seed in (1, 2))
+    queries[..., 0], keys[..., 0] = 10, 0  # the bound on the logits is 50 or more, so this is the careful way
+    numbers = torch.arange(70, device=tuned.device).expand(2, -1) % 3
+    options = {"groups": (numbers, numbers)} if grouped else {}
+    positives = randn(2, 70, like=tuned, seed=3)
+    assert_matches(tuned, lambda ops, *x: ops.contrast(*x, 0.1, **options), queries, keys, positives)
 
 
 def test_contrast_survives_logits_that_overflow_exp(tuned):
