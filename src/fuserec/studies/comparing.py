@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -100,7 +101,9 @@ def _conduct(
     with TemporaryDirectory() if protocol.output is None else nullcontext(protocol.output) as place:
         folder = Folder.for_split(Path(place), split)
         # Seed by seed, so that a study that is cut short has every model once before any twice.
-        runs = {k[seed]: (e, seed) for seed in protocol.seed_list for e, k in zip(asked, keys, strict=True)}
+        runs: dict[str, tuple[Entry, int]] = {}
+        for seed, (entry, key) in product(protocol.seed_list, zip(asked, keys, strict=True)):
+            runs.setdefault(key[seed], (entry, seed))
         _run(folder, plan, runs, train, holdout, protocol)
         if protocol.output is None or not protocol.report:
             return _write_tables(folder, [plan])[0]

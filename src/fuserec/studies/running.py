@@ -7,6 +7,7 @@ from typing import Any
 from fuserec import __version__, ops
 from fuserec.blending.validation import Validation
 from fuserec.data import Interactions
+from fuserec.data.synthetic import synthetic
 from fuserec.errors import FuserecError
 from fuserec.evaluation import Holdout
 from fuserec.models import Model, Trained
@@ -64,10 +65,14 @@ class Runner:
         return model.but(stop_at=stop_at), facts
 
     def _warm_up(self, model: Model, run: Run) -> None:
-        """One step, so that no model's time includes loading or compiling its kernels."""
-        if isinstance(model, Trained) and repr(model) not in self._warm:
+        """One step, or a tiny log, so that no model's time includes loading or compiling its kernels."""
+        if repr(model) in self._warm:
+            return
+        self._warm.add(repr(model))
+        if isinstance(model, Trained):
             model.settled(self._train).but(stop_at=1e-12).learn(self._train, run)
-            self._warm.add(repr(model))
+        elif type(model).__module__.startswith("fuserec."):
+            model.fit(synthetic(200, 200, 4500), **self._options)
 
 
 def _last_epoch(model: Model) -> float:
