@@ -23,6 +23,19 @@ class Random:
         return torch.randperm(count, device=self.device) < kept
 
 
+class Symmetric(torch.autograd.Function):
+    """Autograd would transpose a CSR matrix at every step, which loses all that it gains over COO."""
+
+    @staticmethod
+    def forward(ctx, matrix, x):
+        ctx.matrix = matrix
+        return matrix @ x
+
+    @staticmethod
+    def backward(ctx, gradient):
+        return None, ctx.matrix @ gradient
+
+
 class Method(nn.Module):
     """LightGCN's encoder. Nodes are the users and then the items, and `s` holds the settings."""
 
@@ -54,13 +67,18 @@ class Method(nn.Module):
         matrix = torch.sparse_coo_tensor(edges, values, (size, size), check_invariants=False).coalesce()
         if self.layout == "dense":
             return matrix.to_dense()
+        if self.layout == "coo":
+            return matrix
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # "CSR support is in beta"
-            return matrix.to_sparse_csr() if self.layout == "csr" else matrix
+            rows = matrix.to_sparse_csr()
+            structure = rows.crow_indices().int(), rows.col_indices().int()  # 32 bits are the quicker
+            return torch.sparse_csr_tensor(*structure, rows.values(), rows.shape, check_invariants=True)
 
     def layers(self, graphs=None, noise=0.0):
         layers = [self.table]
+        product = {"dense": torch.mm, "coo": torch.sparse.mm, "csr": Symmetric.apply}[self.layout]
         for graph in graphs or [self.adjacency] * self.s.layers:
-            x = graph @ layers[-1] if self.layout == "dense" else torch.sparse.mm(graph, layers[-1])
+            x = product(graph, layers[-1])
             if noise:
                 x = x + noise * x.detach().sign() * unit(self.random.uniform(x))
             layers.append(x)

@@ -17,7 +17,7 @@ from fuserec.testing.logs import CLUSTERS, all_scores, log_of, planted, scattere
 
 QUICK = {"dim": 32, "epochs": 6, "learning_rate": 0.02, "batch_size": 256, "patience": 2}
 BATCH = 16
-AWKWARD = {
+AWKWARD: dict[str, Any] = {
     "one pair": [[1]],
     "one user": [[1, 1, 1, 1]],
     "one item": [[1], [1], [1]],

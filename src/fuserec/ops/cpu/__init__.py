@@ -97,8 +97,9 @@ class Cpu(Tuned):
 
     def sample(self, graph: Graph, picks: Tensor, draws: Tensor) -> Tensor:
         out = torch.empty(3, len(picks), dtype=torch.int64)
-        structure = _arrays(graph.indptr, graph.indices, graph.derived(_owners))
-        rows.sample(*structure, graph.users, *_arrays(picks, draws, out))
+        rows.sample(
+            graph.users, *_arrays(graph.indptr, graph.indices, graph.derived(_owners), picks, draws, out)
+        )
         return out
 
     def update(
@@ -112,7 +113,7 @@ class Cpu(Tuned):
     ) -> None:
         if penalties is None:
             return super().update(values, gradient, moments, rates, betas)
-        rows.update(*_arrays(values, gradient.contiguous(), *moments, rates), betas, penalties.numpy())
+        rows.update(betas, *_arrays(values, gradient.contiguous(), *moments, rates, penalties))
 
 
 class _Unit(torch.autograd.Function):

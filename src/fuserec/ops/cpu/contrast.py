@@ -27,8 +27,8 @@ def attend(parts: int, blocks: int, *arguments: Any) -> None:
 
 @kernel
 def _attend_part(
-    block: int,
-    part: int,
+    block: Any,
+    part: Any,
     half: bool,
     bounded: bool,
     scale: float,

@@ -109,7 +109,7 @@ def margins_gradient(triples: Any, gradient: Any, out: Any) -> None:
 
 
 @threaded_kernel
-def sample(indptr: Any, indices: Any, owners: Any, users: int, picks: Any, draws: Any, out: Any) -> None:
+def sample(users: int, indptr: Any, indices: Any, owners: Any, picks: Any, draws: Any, out: Any) -> None:
     for row in prange(len(picks)):
         user, positive = owners[picks[row]], indices[picks[row]]
         start, degree = indptr[user], indptr[user + 1] - indptr[user]
@@ -125,7 +125,7 @@ def sample(indptr: Any, indices: Any, owners: Any, users: int, picks: Any, draws
 
 @threaded_kernel
 def update(
-    values: Any, gradient: Any, first: Any, second: Any, rates: Any, keeps: Any, penalties: Any
+    keeps: Any, values: Any, gradient: Any, first: Any, second: Any, rates: Any, penalties: Any
 ) -> None:
     rate, correction = rates[0], rates[1]
     take_first, take_second = np.float32(1 - keeps[0]), np.float32(1 - keeps[1])

@@ -10,9 +10,9 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, config
 
-from fuserec.simd import TILE_LANES as LANES
-from fuserec.simd import Vector, _broadcast, _call, _constant, _instruction, _pointer, _shuffle
+from fuserec.simd import TILE_LANES, Vector, _broadcast, _call, _constant, _instruction, _pointer, _shuffle
 
+LANES = TILE_LANES
 _FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
 MULTIPLIES_BFLOAT16 = "+avx512bf16" in _FEATURES.split(",") and LANES == 32
 ROWS = 8 if LANES == 32 else 4  # enough sums in flight to fill the pipelines, and few enough for registers
