@@ -76,9 +76,9 @@ def test_contrast(tuned, shape, variant):
 
 
 @pytest.mark.parametrize("grouped", [False, True])
-def test_contrast_whose_logits_need_their_peak_taken_off(tuned, grouped):
+def test_contrast_where_long_vectors_might_overflow(tuned, grouped):
     queries, keys = (randn(2, 70, 32, like=tuned, seed=seed) / 8 for seed in (1, 2))
-    queries[..., 0], keys[..., 0] = 10, 0  # the bound on the logits is 50 or more, so this is the careful way
+    queries[..., 0], keys[..., 0] = 10, 0  # so the kernels must look for each peak
     numbers = torch.arange(70, device=tuned.device).expand(2, -1) % 3
     options = {"groups": (numbers, numbers)} if grouped else {}
     positives = randn(2, 70, like=tuned, seed=3)

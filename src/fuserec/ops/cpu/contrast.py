@@ -43,89 +43,129 @@ def _attend_part(
     by_keys: Any,
 ) -> None:
     """See `Tuned.attend`. A block's strips are dealt to `len(by_keys)` parts, whose key gradients add up."""
-    parts, (count, dim), zero, each = len(by_keys), keys.shape[1:], zeros(LANES), 2 if half else 1
-    queries, keys, by_queries, by_keys = queries[block], keys[block], by_queries[block], by_keys[part, block]
-    query_groups, key_groups, words = query_groups[block], key_groups[block], dim // each
-
-    along, down = (_scratch(count * words), _scratch(count * words)) if half else (keys.ravel(), keys.ravel())
-    strip, across, pulled = _scratch(LANES * dim), _scratch(LANES * dim), _scratch(QUERIES * dim)
-    by_key, by_query, totals = _scratch(KEYS * LANES), _scratch(count * QUERIES // each), _scratch(2 * LANES)
-    along_pairs, strip_pairs, by_query_pairs = (
-        along.view(np.uint32),
-        strip.view(np.uint32),
-        by_query.view(np.uint32),
+    queries, keys, by_queries, by_own_keys = (
+        queries[block],
+        keys[block],
+        by_queries[block],
+        by_keys[part, block],
     )
-    for key in range(0, count, 2):
-        for at in range(key * dim, (key + 1) * dim, LANES):
-            store(by_keys, at, zero), store(by_keys, at + dim, zero)
-            if half:
-                upper, lower = load(keys, at, zero), load(keys, at + dim, zero)
-                store(along_pairs, at, upper), store(along_pairs, at + dim, lower)
-                store(down, at - key * words, pair(upper, lower))
-
-    for start in range(part * QUERIES, len(queries), parts * QUERIES):
+    count, dim = keys.shape
+    along, down = _paired_keys(keys) if half else (keys.ravel(), keys.ravel())
+    powers, pulled = _scratch(count * QUERIES // (1 + half)), _scratch(QUERIES * dim)
+    totals, peaks, strip = _scratch(LANES), _scratch(LANES), _scratch(LANES * dim)
+    by_own_keys[:] = 0
+    for start in range(part * QUERIES, len(queries), len(by_keys) * QUERIES):
         for lane in range(0, QUERIES, LANES):
             first = start + lane
-            for at in range(0, LANES * dim, LANES):
-                store(by_queries, first * dim + at, zero)
-                scaled = load(queries, first * dim + at, zero) * splat(scale * LOG2_E, zero)
-                store(strip_pairs, at, scaled) if half else store(strip, at, scaled)
-            for query in range(LANES):
-                for word in range(words):
-                    across[np.uint64(word * LANES + query)] = strip[np.uint64(query * words + word)]
-            groups = load(query_groups, first, zero)
-
-            peak = zero
-            if not bounded:
-                peak = splat(-1e30, zero)
-                for key in range(0, count, ROWS):
-                    tile = product(half, along, (key * words, words, 1), across, (0, LANES), words)
-                    for row in range(ROWS):
-                        logits = _if_met(groups, key_groups, key + row, tile[row], peak)
-                        peak = where_above(logits, peak, logits, peak)
-
-            total = splat(1e-30, zero)  # a query that is only padding may meet no key
-            for base in range(0, count, KEYS):
-                depth = min(KEYS, count - base)
-                for key in range(base, base + depth, ROWS):
-                    tile = product(half, along, (key * words, words, 1), across, (0, LANES), words)
-                    for row in range(0, ROWS, 2):
-                        upper = _if_met(groups, key_groups, key + row, exp2(tile[row] - peak), zero)
-                        lower = _if_met(groups, key_groups, key + row + 1, exp2(tile[row + 1] - peak), zero)
-                        total = total + (upper + lower)
-                        near, far = (key + row - base) * LANES, (key + row) * QUERIES + lane
-                        if half:
-                            store(by_key, near >> 1, pair(upper, lower))
-                            store(by_query_pairs, far, upper), store(by_query_pairs, far + QUERIES, lower)
-                        else:
-                            store(by_key, near, upper), store(by_key, near + LANES, lower)
-                            store(by_query, far, upper), store(by_query, far + QUERIES, lower)
-                for column in range(0, dim, LANES):
-                    for query in range(0, LANES, ROWS):
-                        right = base * words + column, dim
-                        tile = product(half, by_key, (query, 1, LANES), down, right, depth // each)
-                        _add_tile(by_queries, (first + query) * dim + column, dim, tile)
-
-            store(totals, 0, total), store(totals, LANES, peak)
-            for query in range(LANES):
-                row = first + query
-                sums[block, row] = totals[LANES + query] / LOG2_E + math.log(totals[query])
+            across = _transposed(half, queries[first:], scale * LOG2_E)
+            groups = load(query_groups[block], first, zeros(LANES))
+            peak = zeros(LANES) if bounded else _peaks(half, across, along, groups, key_groups[block])
+            out = powers[lane // (1 + half) :], by_queries[first : first + LANES]
+            store(totals, 0, _exponentiate(half, across, along, down, groups, key_groups[block], peak, *out))
+            store(peaks, 0, peak)
+            for row in range(first, first + LANES):
+                sums[block, row] = peaks[row - first] / LOG2_E + math.log(totals[row - first])
                 weight = weights[block, row] / (1 + math.exp(sums[block, row] - cutoffs[block, row]))
-                pull = splat(scale * weight / totals[query], zero)
+                pull = splat(scale * weight / totals[row - first], peak)
                 for at in range(row * dim, (row + 1) * dim, LANES):
-                    store(by_queries, at, load(by_queries, at, zero) * pull)
-                    store(strip, at - first * dim, load(queries, at, zero) * pull)
-            for at in range(0, LANES * words, LANES):
-                value = load(strip, at, zero)
-                if half:  # `store` paired each query with the one half a vector on
-                    value = pair(value, load(strip, at + LANES * words, zero))
-                store(pulled, lane * words + at, value)
-
-        steps = QUERIES // each
+                    store(by_queries, at, load(by_queries, at, pull) * pull)
+                    store(strip, at - first * dim, load(queries, at, pull) * pull)
+            size = LANES * dim // (1 + half)
+            for at in range(0, size, LANES):
+                value = load(strip, at, peak)
+                if half:  # as in `powers`, a query shares its word with the one half a vector on
+                    value = pair(value, load(strip, at + size, peak))
+                store(pulled, lane // LANES * size + at, value)
+        steps = QUERIES // (1 + half)
         for key in range(0, count, ROWS):
             for column in range(0, dim, LANES):
-                tile = product(half, by_query, (key * steps, steps, 1), pulled, (column, dim), steps)
-                _add_tile(by_keys, key * dim + column, dim, tile)
+                tile = product(half, powers, (key * steps, steps, 1), pulled, (column, dim), steps)
+                _add_tile(by_own_keys, key * dim + column, dim, tile)
+
+
+@kernel
+def _paired_keys(keys: Any) -> tuple[Any, Any]:
+    """The keys in bfloat16 twice: with pairs along each row, and with pairs down each column."""
+    (count, dim), zero = keys.shape, zeros(LANES)
+    along, down = _scratch(keys.size // 2), _scratch(keys.size // 2)
+    packed = along.view(np.uint32)
+    for key in range(0, count, 2):
+        for at in range(key * dim, (key + 1) * dim, LANES):
+            upper, lower = load(keys, at, zero), load(keys, at + dim, zero)
+            store(packed, at, upper)
+            store(packed, at + dim, lower)
+            store(down, at - key * dim // 2, pair(upper, lower))
+    return along, down
+
+
+@kernel
+def _transposed(half: bool, queries: Any, factor: float) -> Any:
+    """The first LANES queries times `factor`, with a row for each word of a query."""
+    words, zero = queries.shape[1] // (1 + half), zeros(LANES)
+    rows, across = _scratch(LANES * words), _scratch(LANES * words)
+    packed = rows.view(np.uint32)
+    for at in range(0, LANES * queries.shape[1], LANES):
+        scaled = load(queries, at, zero) * splat(factor, zero)
+        store(packed, at, scaled) if half else store(rows, at, scaled)
+    for query in range(LANES):
+        for word in range(words):
+            across[np.uint64(word * LANES + query)] = rows[np.uint64(query * words + word)]
+    return across
+
+
+@kernel
+def _peaks(half: bool, across: Any, along: Any, groups: Any, key_groups: Any) -> Any:
+    """Each query's highest logit."""
+    words, peak = len(across) // LANES, splat(-1e30, groups)
+    for key in range(0, len(along) // words, ROWS):
+        tile = product(half, along, (key * words, words, 1), across, (0, LANES), words)
+        for row in range(ROWS):
+            logits = _if_met(groups, key_groups, key + row, tile[row], peak)
+            peak = where_above(logits, peak, logits, peak)
+    return peak
+
+
+@kernel
+def _exponentiate(
+    half: bool,
+    across: Any,
+    along: Any,
+    down: Any,
+    groups: Any,
+    key_groups: Any,
+    peak: Any,
+    powers: Any,
+    out: Any,
+) -> Any:
+    """Put 2^(logit - peak) in `powers` and the keys weighted by it in `out`. Returns each query's total."""
+    words, dim, zero = len(across) // LANES, out.shape[1], zeros(LANES)
+    count, recent, packed = len(along) // words, _scratch(KEYS * LANES), powers.view(np.uint32)
+    total = splat(1e-30, zero)  # a query that is only padding may meet no key
+    out[:] = 0
+    for base in range(0, count, KEYS):
+        depth = min(KEYS, count - base)
+        for key in range(base, base + depth, ROWS):
+            tile = product(half, along, (key * words, words, 1), across, (0, LANES), words)
+            for row in range(0, ROWS, 2):
+                upper = _if_met(groups, key_groups, key + row, exp2(tile[row] - peak), zero)
+                lower = _if_met(groups, key_groups, key + row + 1, exp2(tile[row + 1] - peak), zero)
+                total = total + (upper + lower)
+                near, far = (key + row - base) * LANES, (key + row) * QUERIES
+                if half:
+                    store(recent, near >> 1, pair(upper, lower))
+                    store(packed, far, upper)
+                    store(packed, far + QUERIES, lower)
+                else:
+                    store(recent, near, upper)
+                    store(recent, near + LANES, lower)
+                    store(powers, far, upper)
+                    store(powers, far + QUERIES, lower)
+        for column in range(0, dim, LANES):
+            for query in range(0, LANES, ROWS):
+                right = base * words + column, dim
+                tile = product(half, recent, (query, 1, LANES), down, right, depth // (1 + half))
+                _add_tile(out, query * dim + column, dim, tile)
+    return total
 
 
 @kernel
