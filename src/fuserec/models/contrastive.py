@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fuserec.blending.validation import Validation
     from fuserec.data import Interactions
 
-WEAKER = (1 / 125, 1 / 25, 1 / 5)
+WEAKER = (125, 25, 5)
 
 
 class Contrastive(Trained):
@@ -24,11 +24,13 @@ class Contrastive(Trained):
     contrast_weight: ContrastWeight = 1.0
 
     def choose(self, data: Interactions, validation: Validation, run: Run) -> tuple[Self, Values]:
-        shares = () if "contrast_weight" in self.model_fields_set else WEAKER
-        ladders = {"contrast_weight": [self.contrast_weight * share for share in shares]}
+        ladders = {"contrast_weight": [self._weakened(divisor) for divisor in WEAKER]}
         chosen = cache(lambda model: Trained.choose(model, data, validation, run))
         return chosen(climb(self, ladders, lambda model: chosen(model)[1]["scores"][self.name])[0])
 
     def unvalidated(self, data: Interactions) -> Self:
-        share = 1 if "contrast_weight" in self.model_fields_set else WEAKER[1]
-        return super().unvalidated(data).but(contrast_weight=self.contrast_weight * share)
+        return super().unvalidated(data).but(contrast_weight=self._weakened(WEAKER[1]))
+
+    def _weakened(self, divisor: int) -> float:
+        """A weight that was given is kept."""
+        return self.contrast_weight / (1 if "contrast_weight" in self.model_fields_set else divisor)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from fuserec.models.base import Values
 from fuserec.models.trained import Trained
 from fuserec.training.method import Epochs, Layers
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from fuserec.data import Interactions
     from fuserec.training.network import Network
 
 
@@ -21,6 +23,13 @@ class LightGCN(Trained):
     on_benchmarks = {"amazon-book": {"batch_size": 8192}}
 
     epochs: Epochs = 700
+
+    def implied(self, data: Interactions) -> Values:
+        values = super().implied(data)
+        if self.preset or not self.layers:
+            return values
+        # At the paper's rate, accuracy dips for dozens of epochs, which validation takes for the end.
+        return {**values, "learning_rate": min(5 * values["learning_rate"], 0.01)}
 
     def loss(self, net: Network, nodes: Tensor, views: Tensor) -> Tensor:
         return net.bpr(views.squeeze(0))
