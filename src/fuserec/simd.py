@@ -194,7 +194,7 @@ def first_lane(_: Any, lanes: Any) -> Any:
 
 @_instruction
 def exp2(_: Any, vector: Any) -> Any:
-    """2 to the power of each lane, to 3e-7. Lanes must not be positive; those under -70 count as -70."""
+    """2 to the power of each lane, to 3e-7. Lanes must be under 127; those under -70 count as -70."""
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         x = args[0]
@@ -217,35 +217,6 @@ def exp2(_: Any, vector: Any) -> Any:
         return builder.bitcast(builder.add(builder.bitcast(power, words), exponent), x.type)
 
     return vector(vector), emit
-
-
-@_instruction
-def product(_: Any, a: Any, a_layout: Any, b: Any, b_layout: Any, depth: Any) -> Any:
-    """One tile of a matrix product, as TILE_ROWS vectors of TILE_LANES.
-
-    With `a_layout = (start, row, step)` and `b_layout = (start, step)`, vector r is the sum over k < depth
-    of `a[start + r * row + k * step]` times the vector at `b[start + k * step]`.
-    """
-    tile = types.UniTuple(Vector(TILE_LANES), TILE_ROWS)
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        kind = ir.VectorType(_F32, TILE_LANES)
-        a_start, a_row, a_step = cgutils.unpack_tuple(builder, args[1])
-        b_start, b_step = cgutils.unpack_tuple(builder, args[3])
-        sums = [cgutils.alloca_once_value(builder, ir.Constant(kind, None)) for _ in range(TILE_ROWS)]
-        with cgutils.for_range(builder, args[4]) as loop:
-            at = builder.add(b_start, builder.mul(loop.index, b_step))
-            right = builder.load(_pointer(context, builder, b, args[2], at, kind), align=4, typ=kind)
-            at = builder.add(a_start, builder.mul(loop.index, a_step))
-            for total in sums:
-                left = builder.load(_pointer(context, builder, a, args[0], at, _F32), typ=_F32)
-                term = builder.fmul(_broadcast(builder, left, TILE_LANES), right, flags=["contract"])
-                builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
-                at = builder.add(at, a_row)
-        return context.make_tuple(builder, tile, [builder.load(total) for total in sums])
-
-    layouts = types.UniTuple(types.int64, 3), types.UniTuple(types.int64, 2)
-    return tile(a, layouts[0], b, layouts[1], types.int64), emit
 
 
 @_instruction

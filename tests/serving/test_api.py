@@ -2,6 +2,7 @@ import asyncio
 
 import httpx2
 import pytest
+from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -92,6 +93,14 @@ def test_requests_that_share_a_pass_get_their_own_answers(model, monkeypatch):
     monkeypatch.setattr(Recommender, "rank", lambda *given: passes.append(1) or rank(*given))
     assert [answer.json()["items"] for answer in at_once(model, asked)] == expected
     assert len(passes) < 10
+
+
+@pytest.mark.parametrize(
+    "query", ["user=u%31&k=2", "k=1&user=u1&user=u2&k=3", "user=", "user", "user=%ff+é;k=2", "user=u1&k=+2&&"]
+)
+def test_the_shortcut_answers_as_the_route_does(client, query):
+    long_way = TestClient(FastAPI(routes=client.app.routes), HERE).get(f"/recommend?{query}")
+    assert long_way.is_success and client.get(f"/recommend?{query}").content == long_way.content
 
 
 def test_a_pass_that_fails_leaves_nobody_waiting(model, monkeypatch):

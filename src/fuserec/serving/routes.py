@@ -2,11 +2,9 @@
 
 from typing import Annotated
 
-from fastapi import FastAPI, HTTPException, Query, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi import FastAPI, HTTPException, Query, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from fuserec.serving import page, schemas
@@ -14,21 +12,19 @@ from fuserec.serving.answers import Json
 from fuserec.serving.live import LiveModel
 from fuserec.serving.metrics import Metrics
 from fuserec.serving.schemas import Count, Text
+from fuserec.serving.shortcut import Shortcut
 from fuserec.serving.together import Together
 
 
 def add_routes(app: FastAPI, model: LiveModel, metrics: Metrics) -> None:
     together = Together(model)
 
-    # The busiest route reads its own query, which takes a quarter of the time that FastAPI's way does.
-    @app.get("/recommend", response_model=schemas.UserList, openapi_extra=_in_query(schemas.ForUser))
-    async def recommend(request: Request) -> Response:
+    @app.get("/recommend", response_model=schemas.UserList)
+    async def recommend(question: Annotated[schemas.ForUser, Query()]) -> Response:
         """A user's best items. An unknown user gets the popular ones. Filters need a POST."""
-        try:
-            question = schemas.ForUser.model_validate(dict(request.query_params))
-        except ValidationError as error:
-            raise RequestValidationError(error.errors()) from None
         return _json(await together.recommend(question.user, question.k))
+
+    app.add_middleware(Shortcut, app.routes[-1], recommend)  # added first, so it runs inside every guard
 
     @app.post("/recommend", response_model=schemas.Recommendation)
     def recommend_from_history(question: schemas.ForOne) -> Response:
@@ -79,13 +75,3 @@ def add_routes(app: FastAPI, model: LiveModel, metrics: Metrics) -> None:
 def _json(answer: Json) -> Response:
     """Straight to bytes: checking an answer against its schema would take as long as finding it."""
     return Response(to_json(answer), media_type="application/json")
-
-
-def _in_query(question: type[BaseModel]) -> Json:
-    schema = question.model_json_schema()
-    return {
-        "parameters": [
-            {"name": name, "in": "query", "required": name in schema["required"], "schema": field}
-            for name, field in schema["properties"].items()
-        ]
-    }

@@ -23,6 +23,6 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Serve until interrupted. Requests are counted, and not logged: their addresses hold users' ids."""
     gc.freeze()  # a full collection would walk all of Numba, and stall every request for 70 ms
-    # The scoring thread needs the interpreter briefly between kernels, and by default waits 5 ms each time.
+    # A request needs the interpreter briefly between kernels, and by default waits 5 ms each time.
     sys.setswitchinterval(5e-5)
     uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none")).run([listener])

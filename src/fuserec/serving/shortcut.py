@@ -1,0 +1,32 @@
+"""The busiest route, answered before FastAPI's routing, which takes longer than finding the list."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from urllib.parse import parse_qsl
+
+from pydantic import ValidationError
+from starlette.responses import Response
+from starlette.routing import BaseRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from fuserec.serving.schemas import ForUser
+
+
+@dataclass(frozen=True)
+class Shortcut:
+    """A malformed query goes the long way, and so gets the same error as on any other route."""
+
+    app: ASGIApp
+    route: BaseRoute
+    answer: Callable[[ForUser], Awaitable[Response]]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") != "/recommend" or scope.get("method") != "GET":
+            return await self.app(scope, receive, send)
+        query = parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)
+        try:
+            question = ForUser.model_validate(dict(query))
+        except ValidationError:
+            return await self.app(scope, receive, send)
+        scope["route"] = self.route
+        await (await self.answer(question))(scope, receive, send)
