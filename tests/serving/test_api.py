@@ -116,6 +116,7 @@ def test_a_pass_that_fails_leaves_nobody_waiting(model, monkeypatch):
         ("/recommend?user=u1&k=0", None, 422, "k: Input should be greater"),
         ("/recommend?user=u1&k=1001", None, 422, "1000"),
         ("/recommend?user=u1&deny=i1", None, 422, "deny"),
+        ("/similar?item=i1&deny=i2", None, 422, "deny"),
         ("/similar?item=zz", None, 404, "no item 'zz'"),
         ("/history?user=zz", None, 404, "no user 'zz'"),
         ("/explain", '{"item": "i1"}', 404, "no known item"),
@@ -135,6 +136,11 @@ def test_a_bad_request_is_given_its_reason(client, path, body, status, reason):
     headers = {"content-type": "application/json"}
     answer = client.request("POST" if body else "GET", path, content=body, headers=headers)
     assert answer.status_code == status and reason in answer.json()["detail"]
+
+
+def test_a_body_that_is_not_marked_as_json_is_told_so(client):
+    answer = client.post("/recommend", data={'{"user": "u1"}': ""})
+    assert answer.status_code == 422 and "Content-Type" in answer.json()["detail"]
 
 
 def test_a_body_over_the_limit_is_refused_with_or_without_a_length(client):

@@ -66,9 +66,11 @@ def create_app(
     return app
 
 
-async def _malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+async def _malformed(request: Request, error: RequestValidationError) -> JSONResponse:
     """Without the input that FastAPI would echo, which may be large or not valid JSON."""
     reasons = "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:5])
+    if request.method == "POST" and "json" not in request.headers.get("content-type", "").lower():
+        reasons = "Send the body as JSON, with the header 'Content-Type: application/json'."
     return JSONResponse({"detail": reasons[:1000].encode(errors="replace").decode()}, 422)
 
 

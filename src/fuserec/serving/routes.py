@@ -11,7 +11,6 @@ from fuserec.serving import page, schemas
 from fuserec.serving.answers import Json
 from fuserec.serving.live import LiveModel
 from fuserec.serving.metrics import Metrics
-from fuserec.serving.schemas import Count, Text
 from fuserec.serving.shortcut import Shortcut
 from fuserec.serving.together import Together
 
@@ -39,19 +38,19 @@ def add_routes(app: FastAPI, model: LiveModel, metrics: Metrics) -> None:
         return _json(model.answers.batch(question))
 
     @app.get("/history", response_model=schemas.PastItems)
-    def history(user: Text) -> Response:
+    def history(question: Annotated[schemas.OfUser, Query()]) -> Response:
         """A user's past items, the latest first if the log had times."""
-        return _json({"items": model.answers.rec.history(user).to_pylist()})
+        return _json({"items": model.answers.rec.history(question.user).to_pylist()})
 
     @app.get("/similar", response_model=schemas.SimilarItems)
-    def similar_items(item: Text, k: Count = 10) -> Response:
+    def similar_items(question: Annotated[schemas.ForItem, Query()]) -> Response:
         """The items most like an item."""
-        return _json({"items": model.answers.rec.similar_items(item, k).to_pylist()})
+        return _json({"items": model.answers.rec.similar_items(question.item, question.k).to_pylist()})
 
     @app.get("/similar-users", response_model=schemas.SimilarUsers)
-    def similar_users(user: Text, k: Count = 10) -> Response:
+    def similar_users(question: Annotated[schemas.ForUser, Query()]) -> Response:
         """The users most like a user."""
-        return _json({"users": model.answers.rec.similar_users(user, k).to_pylist()})
+        return _json({"users": model.answers.rec.similar_users(question.user, question.k).to_pylist()})
 
     @app.post("/explain", response_model=schemas.Explanation)
     def explain(question: schemas.Why) -> Response:

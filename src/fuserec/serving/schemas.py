@@ -23,10 +23,20 @@ History = Annotated[
 ]
 
 
-class ForUser(BaseModel):
+class InQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")  # or a filter would be ignored in silence
 
+
+class OfUser(InQuery):
     user: Text
+
+
+class ForUser(OfUser):
+    k: Count = 10
+
+
+class ForItem(InQuery):
+    item: Text
     k: Count = 10
 
 
