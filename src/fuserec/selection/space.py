@@ -50,7 +50,7 @@ def _usual(given: Settings, data: Interactions) -> Iterator[tuple[str, BaseDistr
     settled = given.settled(data) if isinstance(given, Model) else given
     for name, field in type(given).model_fields.items():
         value = getattr(settled, name)
-        if name in LEFT:
+        if name in LEFT or field.default == 0:  # the method does without it: with layers, MF is not MF
             continue
         if isinstance(value, Settings):
             yield from ((f"{name}.{inner}", span) for inner, span in _usual(value, data))
