@@ -1,11 +1,14 @@
 """Made-up logs with power-law degrees and planted tastes, for the demo, tests and benchmarks."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from fuserec.arrays import Rows
+from fuserec.arrays import Ints, Rows
 from fuserec.data.arrow import text_array, to_arrow
 from fuserec.data.ids import Ids
 from fuserec.data.interactions import Interactions
@@ -21,18 +24,9 @@ def synthetic(users: int, items: int, pairs: int, genres: int | None = None, see
     rng, genres = np.random.default_rng(seed), genres or max(round(items**0.5 / 2), 2)
     activity = rng.pareto(2.2, users) + 0.35
     wanted = np.clip(rng.poisson(activity * (pairs / activity.sum())), 2, items // 2 + 2)
-    parts = []
-    for sizes in np.split(wanted, range(USERS_AT_ONCE, users, USERS_AT_ONCE)):
-        tastes, part = rng.integers(genres, size=(len(sizes), 2)), Rows.empty(len(sizes))
-        for _ in range(3):  # draw again for the repeats
-            owners = np.repeat(np.arange(len(sizes)), sizes - part.sizes)
-            choice = rng.random(len(owners))
-            genre = tastes[owners, (choice > 0.7).astype(np.int64)]
-            genre[choice < STRAY] = rng.integers(genres, size=np.count_nonzero(choice < STRAY))
-            # The share of draws within the first x of a genre is x^(1/3).
-            place = (rng.random(len(owners)) ** 3 * ((items - 1 - genre) // genres + 1)).astype(np.int64)
-            part = part.union(Rows.from_pairs(owners, place * genres + genre, len(sizes)))
-        parts.append(part)
+    groups = np.split(wanted, range(USERS_AT_ONCE, users, USERS_AT_ONCE))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        parts = list(pool.map(partial(_histories, items, genres), groups, [rng, *rng.spawn(len(groups) - 1)]))
     rows = Rows.from_sizes(
         np.concatenate([p.sizes for p in parts]), np.concatenate([p.indices for p in parts])
     )
@@ -47,6 +41,19 @@ def bookshop(seed: int = 0) -> Interactions:
     titles = (f"{GENRES[genre]} {KINDS[n % len(KINDS)]}, part {n // len(KINDS) + 1}" for n, genre in places)
     readers = text_array(f"reader-{user}" for user in data.users.text.to_pylist())
     return replace(data, users=Ids(readers), titles=text_array(titles))
+
+
+def _histories(items: int, genres: int, sizes: Ints, rng: np.random.Generator) -> Rows:
+    tastes, part = rng.integers(genres, size=(len(sizes), 2)), Rows.empty(len(sizes))
+    for _ in range(3):  # draw again for the repeats
+        owners = np.repeat(np.arange(len(sizes)), sizes - part.sizes)
+        choice = rng.random(len(owners))
+        genre = tastes[owners, (choice > 0.7).astype(np.int64)]
+        genre[choice < STRAY] = rng.integers(genres, size=np.count_nonzero(choice < STRAY))
+        # The share of draws within the first x of a genre is x^(1/3).
+        place = (rng.random(len(owners)) ** 3 * ((items - 1 - genre) // genres + 1)).astype(np.int64)
+        part = part.union(Rows.from_pairs(owners, place * genres + genre, len(sizes)))
+    return part
 
 
 def _numbered(count: int) -> Ids:

@@ -29,7 +29,7 @@ def admit(method: Method, data: Interactions, run: Run) -> tuple[Plain, Team]:
     """The operations and the processes for a training. One that could not finish is refused here."""
     chosen = ops.choose(own_device(run.device), run.kernels)
     with _on(chosen.device):
-        team = Team(chosen.device)
+        team = Team(chosen.device, half=run.kernels == "tuned")
         if team.size > 1:
             if not method.splits_columns:
                 raise FuserecError(
@@ -162,7 +162,9 @@ class Trainer:
             loss.backward()
             team.to_columns(views.grad, gradients)  # type: ignore[arg-type]
             total += loss.detach()
-        encoded.backward(self._gradients)
+        # As `encoded.backward(gradients)`, which would spend a third of a second importing SymPy.
+        encoded.register_hook(lambda _: self._gradients)
+        encoded.sum().backward()
         return total
 
     def penalties(self, nodes: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from fuserec import memory
 from fuserec.data import Interactions
 from fuserec.errors import FuserecError
 from fuserec.ops.tuned import COLUMNS
-from fuserec.training.batches import PAIRS_A_ROUND, Step
+from fuserec.training.batches import PAIRS_A_PIECE, PAIRS_A_ROUND, Step
 from fuserec.training.method import Method
 from fuserec.training.run import Kernels
 from fuserec.training.team import Team
@@ -42,13 +42,14 @@ def estimate(
     table, layer = 4 * nodes * ours, 4 * nodes * padded
     # The table and Adam's two moments; two layers in 16 bits, and either a gradient or two exact layers.
     tables = 3 * table + (3 if kernels == "tuned" else 4) * layer + (0 if ours == padded else layer)
-    tables += 2 * (method.views - 1) * layer
+    tables += 0 if method.splits_columns else 5 * layer  # at most, for a loss that reads whole layers
     # A step's three nodes a pair and their gradients.
     rows = 3 * batches * batch_size * copies * 4 * padded * method.views * 2
     # The graph both ways, the shuffled order and each pair's user; a round's samples; a node's few numbers.
     graph = 16 * pairs + 80 * copies * min(pairs, max(PAIRS_A_ROUND, batches * batch_size)) + 64 * nodes
-    if kernels == "plain":  # every layer is kept, and the graph again as a matrix with values
+    if kernels == "plain":  # every layer is kept, the graph again with values, and a piece's logits
         tables, graph = tables + method.layers * table, graph + 60 * pairs
+        rows += 32 * batch_size * max(batch_size, min(PAIRS_A_PIECE[device], batches * batch_size))
     training = tables + rows + graph + KERNELS_AND_PIECES[device]
     result = 4 * method.dim * (3 * items + (users if method.mix[0] else 0))
     if device == "cpu":

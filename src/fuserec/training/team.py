@@ -31,8 +31,9 @@ def own_device(device: str) -> str:
 
 
 class Team:
-    def __init__(self, device: torch.device) -> None:
-        self.device = device
+    def __init__(self, device: torch.device, half: bool = False) -> None:
+        """With `half`, a step's rows travel in bfloat16, as the layers that they come from are kept."""
+        self.device, self._wire = device, torch.bfloat16 if half else torch.float32
         self.rank, self.size = rank_and_size()
         if self.size > 1 and not dist.is_initialized():
             try:
@@ -53,11 +54,13 @@ class Team:
         """From our columns of each process's rows, stacked, to all columns of our own rows."""
         if self.size == 1:
             return columns[0]
-        return torch.cat(self._swap(columns).unbind(), -1)
+        rows = columns.new_empty(*columns.shape[1:-1], self.size, columns.shape[-1])
+        rows.movedim(-2, 0).copy_(self._swap(columns))
+        return rows.flatten(-2)
 
     def to_columns(self, rows: Tensor, out: Tensor) -> None:
         """The inverse of `to_rows`."""
-        out.copy_(rows if self.size == 1 else self._swap(torch.stack(rows.chunk(self.size, -1))))
+        out.copy_(rows if self.size == 1 else self._swap(rows.unflatten(-1, (self.size, -1)).movedim(-2, 0)))
 
     def join(self, columns: Tensor) -> Tensor:
         """Everyone's columns side by side."""
@@ -96,8 +99,8 @@ class Team:
         return self.least(number) == -self.least(-number)
 
     def _swap(self, parts: Tensor) -> Tensor:
-        received = parts.new_empty(parts.shape)
-        self._call(dist.all_to_all_single, received, parts.contiguous())
+        sent, received = parts.new_empty(2, *parts.shape, dtype=self._wire)
+        self._call(dist.all_to_all_single, received, sent.copy_(parts))
         return received
 
     def _call(self, collective: Callable[..., Any], *tensors: Any) -> None:
