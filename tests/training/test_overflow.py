@@ -67,7 +67,7 @@ def test_sampling_reads_far_pairs(offset, data, graph, shifted):
     picks, out = np.arange(len(data)), np.empty((3, len(data)), np.int64)
     draws = np.random.default_rng(0).integers(1 << 62, size=len(data))
     indices, owners = shifted(graph.indices.numpy(), offset), shifted(data.pairs.owners(), offset)
-    rows.sample(graph.indptr.numpy() + offset, indices, owners, graph.users, picks + offset, draws, out)
+    rows.sample(graph.users, graph.indptr.numpy() + offset, indices, owners, picks + offset, draws, out)
     np.testing.assert_array_equal(out, ops.Plain(CPU).sample(graph, torch.tensor(picks), torch.tensor(draws)))
 
 
