@@ -59,10 +59,12 @@ def _usual(given: Settings, data: Interactions) -> Iterator[tuple[str, BaseDistr
 
 
 def _ends(settings: Settings, name: str, kind: Any) -> tuple[float, float] | None:
+    if kind not in (int, float):
+        return None
     if name in RANGES:
         return RANGES[name]
     if ladder := getattr(settings, "ladders", {}).get(name):
-        return (min(ladder), max(ladder)) if kind in (int, float) else None
+        return min(ladder), max(ladder)
     if kind is float and (value := getattr(settings, name)) > 0:
         down, up = FACTORS.get(name, USUAL_FACTORS)
         return down * value, up * value

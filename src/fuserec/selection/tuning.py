@@ -22,7 +22,7 @@ from fuserec.training.run import Run, seed_for
 
 try:
     import optuna
-    from optuna.storages.journal import JournalFileBackend
+    from optuna.storages.journal import JournalFileBackend, JournalStorage
     from optuna.trial import FrozenTrial, TrialState
 
     from fuserec.selection.space import Space, Vary, changed, space_of
@@ -136,7 +136,7 @@ class _Search:
         if journal:
             journal.parent.mkdir(parents=True, exist_ok=True)
         try:
-            storage = journal and optuna.storages.JournalStorage(JournalFileBackend(str(journal)))
+            storage = JournalStorage(JournalFileBackend(str(journal))) if journal else None
         except (ValueError, KeyError, TypeError, AssertionError):
             raise FuserecError(f"{journal} is damaged. Delete it to start the search again.") from None
         self._study = optuna.create_study(

@@ -81,7 +81,7 @@ def entries(asked: Models, preset: str | None, choose_epoch: ChooseEpoch, common
     for label, kind, own in _parse(asked):
         shared = {name: value for name, value in common.items() if name in kind.model_fields}
         nearest = next((one for one in (preset, "paper") if preset and one in kind.presets), None)
-        values = {"preset": nearest} | shared | own
+        values: dict[str, Any] = {"preset": nearest} | shared | own
         if values["preset"] == "none":
             values["preset"] = None
         label, way = values.pop("label", label), values.pop("choose_epoch", choose_epoch)

@@ -69,7 +69,7 @@ class Folder:
 
     def save(self, key: str, result: Result) -> None:
         counts = {"relevant": result.relevant.astype(np.int32), "degrees": result.degrees.astype(np.int32)}
-        arrays = {"hits": np.packbits(result.hits, axis=1), **counts}
+        arrays: Json = {"hits": np.packbits(result.hits, axis=1), **counts}
         files.write_arrays(self._run(key), arrays, result.facts | {"data": self.split})
 
     def _run(self, key: str) -> Path:

@@ -28,7 +28,8 @@ class Meter:
         if self._card:
             torch.cuda.empty_cache()
         self._resume()
-        self._floors = self._process.memory_info().rss, self._card and torch.cuda.memory_allocated(self._card)
+        on_card = torch.cuda.memory_allocated(self._card) if self._card else None
+        self._floors = self._process.memory_info().rss, on_card
         self._sampler = threading.Thread(target=self._sample, daemon=True)
         self._sampler.start()
         return self

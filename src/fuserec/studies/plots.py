@@ -50,7 +50,8 @@ def _scores(figure: Figure, table: Table) -> None:
 def _efficiency(figure: Figure, table: Table) -> None:
     bars = 0.8 + 0.25 * len(table.rows)
     figure.set_figheight(bars + 3.4 * bool(table.curves))
-    top, *below = figure.subfigures(2, height_ratios=[bars, 3.4]) if table.curves else [figure]
+    heights = [bars, 3.4] if table.curves else [bars]
+    top, *below = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).flat
     titles = {"epoch_seconds": "seconds an epoch", "converge_seconds": "seconds to converge"}
     panels = (titles if table.curves else {}) | {"seconds": "total seconds"}
     for axes, name in zip(top.subplots(1, len(panels), sharey=True, squeeze=False)[0], panels, strict=True):
@@ -79,7 +80,7 @@ def _sparsity(figure: Figure, table: Table) -> None:
         range(len(groups)), [f"{name}\n{rows[0]['users']:,} users" for name, rows in groups.items()]
     )
     axes.set(xlabel="users, by their number of training items", ylabel=table.metric, ymargin=0.18)
-    figure.legend(bars, list(map(printable, models)), loc="outside right upper")
+    axes.legend(bars, list(map(printable, models)), loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _sensitivity(figure: Figure, table: Table) -> None:
