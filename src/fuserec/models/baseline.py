@@ -1,4 +1,4 @@
-"""A baseline whose contrastive weight has to suit the data."""
+"""With no preset, what the baselines change: their published settings suit large, sparse logs."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from fuserec.models.base import Values
 from fuserec.models.search import climb
-from fuserec.models.trained import Trained
+from fuserec.models.trained import STEPS_AN_EPOCH, Trained
 from fuserec.training.method import ContrastWeight
 from fuserec.training.run import Run
 
@@ -15,11 +15,20 @@ if TYPE_CHECKING:
     from fuserec.blending.validation import Validation
     from fuserec.data import Interactions
 
+MOST_HASTE = 5
 WEAKER = (125, 25, 5)
 
 
-class Contrastive(Trained):
-    """The published weights suit large sparse logs. On a small or dense one they push like users apart."""
+class Baseline(Trained):
+    def implied(self, data: Interactions) -> Values:
+        """A small log has few steps an epoch, so each is made longer."""
+        haste = min(STEPS_AN_EPOCH * self.batch_size / len(data), MOST_HASTE)
+        faster = {"learning_rate": self.learning_rate * haste} if haste > 1 and not self.preset else {}
+        return {**super().implied(data), **faster}
+
+
+class Contrastive(Baseline):
+    """On a small or dense log the published contrastive weight pushes like users apart, so less is tried."""
 
     contrast_weight: ContrastWeight = 1.0
 
