@@ -1,5 +1,7 @@
 """The `fuserec` command: parse, call the public API, print."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -42,6 +44,8 @@ for order, (name, summary) in enumerate(COMMANDS.items()):
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. A user's mistake gets one plain message and exit status 2."""
+    if arguments is None:  # the process is ours
+        _tune_process()
     try:
         app(arguments, print_error=False, exit_on_error=False)
     except BrokenPipeError:  # the reader, such as `head`, has all that it wants
@@ -50,6 +54,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _stop(f"error: {error}", 2)
     except KeyboardInterrupt:
         _stop("interrupted", 130)
+
+
+def _tune_process() -> None:
+    # The collector would spend a third of a short command walking the objects of torch and Numba.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # Threads that spin long for one another slow training tenfold when another program takes a core.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 
 def _stop(message: str, status: int) -> NoReturn:

@@ -12,7 +12,7 @@ def demo() -> None:
     train, test = bookshop().split(test=0.2)
     print("Synthetic data: a made-up bookshop, whose readers each like two genres.")
     print("The first run on a machine also compiles the kernels.\n", flush=True)
-    rec = fuserec.HFGCL().fit(train, device="cpu")
+    rec = fuserec.Auto().fit(train, device="cpu")
     print(summary(rec), f"\nOn {len(test):,} held-out interactions:", sep="\n")
     results = {one.info["model"]: fuserec.evaluate(one, test) for one in (rec, fuserec.Popular().fit(train))}
     metrics = "recall@20", "ndcg@20", "hit_rate@20"

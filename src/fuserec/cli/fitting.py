@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from fuserec.ranking import Recommender
 
 NAMES = ", ".join(sorted(models.MODELS))
-NOT_FLAGS = {"blend", "graph", "item_item"}  # nested settings, which a settings file can give
+NOT_FLAGS = {"blend", "walk", "ridge", "hfgcl"}  # nested settings, which a settings file can give
 Destination = Annotated[Path, Parameter(name=("-o", "--output"), help="The folder to save the model in.")]
 
 
@@ -72,6 +72,9 @@ def build(name: str | None, file: Path | None, flags: SettingFlags) -> models.Mo
     kind = models.named(name or saved.get("model", "auto"))
     if saved and saved["model"] not in (name, kind.name):
         raise FuserecError(f"{file} holds settings for {saved['model']}, not for {name}.")
+    for flag in given(flags).keys() - kind.model_fields.keys():
+        owners = ", ".join(name for name, other in models.MODELS.items() if flag in other.model_fields)
+        raise FuserecError(f"{kind.name} has no --{flag.replace('_', '-')}. Use it with --model {owners}.")
     return kind(**saved.get("settings", {}) | given(flags))
 
 
@@ -125,5 +128,5 @@ def summary(rec: "Recommender") -> str:
         if scores[info["model"]] < scores["popularity"]:
             lines.append("This model loses to popularity here. Try another, or more data.")
     elif info["settings"]["preset"] is None:
-        lines.append("The log is too small to validate, so safe settings were used.")
+        lines.append("There was too little data or time to validate, so safe settings were used.")
     return "\n".join(lines)

@@ -48,7 +48,7 @@ class Model(Settings):
     def model_post_init(self, _: Any) -> None:
         if self.preset not in (None, *self.presets):
             has = " or ".join(self.presets) or "none"
-            raise FuserecError(f"{self.name} has no preset {self.preset!r}: use {has}, or another --model")
+            raise FuserecError(f"{self.name} has no preset {self.preset!r} (it has {has}): add --model hfgcl")
 
     def fit(self, data: Interactions | Any, seed: int = 0, **options: Any) -> Recommender:
         """Learn from a log, or from anything that `read` takes. The options are those of `Run`."""
@@ -57,7 +57,7 @@ class Model(Settings):
 
         began, run = time.perf_counter(), Run(seed, **options)
         data = data if isinstance(data, Interactions) else read(data)
-        model, validation, run = self._plan(data, run)
+        model, validation = self._plan(data, run)
         scorer, state = model.learn(data, run)
         settings = model.model_dump(mode="json")
         info = {"model": self.name, "settings": settings, "seed": int(seed), "validation": validation}
@@ -91,14 +91,14 @@ class Model(Settings):
     def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
         """Learn with exactly these settings. `previous` had the same, and part of the data."""
 
-    def _plan(self, data: Interactions, run: Run) -> tuple[Self, Values | None, Run]:
+    def _plan(self, data: Interactions, run: Run) -> tuple[Self, Values | None]:
         from fuserec.blending.validation import Validation
 
         if self.preset is not None:
-            return self.settled(data), None, run
+            return self.settled(data), None
         if (validation := Validation.of(data, run.seed)) is None:
-            return self.unvalidated(data), None, run
-        return *self.choose(data, validation, replace(run, watch=None)), run
+            return self.unvalidated(data), None
+        return self.choose(data, validation, replace(run, watch=None))
 
 
 def listed(settings: Settings) -> str:
@@ -106,8 +106,8 @@ def listed(settings: Settings) -> str:
     many, words = len(type(settings).model_fields) > 5, []
     for name, field in type(settings).model_fields.items():
         value = getattr(settings, name)
-        if isinstance(value, Settings) and value != field.default:
-            words.append(f"{name} ({listed(value)})")
+        if isinstance(value, Settings):
+            words += [f"{name} ({listed(value)})"] if value != field.default else []
         elif value is not None and not (many and value == field.default):
             words.append(f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}")
     return ", ".join(words)

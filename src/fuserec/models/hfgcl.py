@@ -5,13 +5,12 @@ The equations are reconstructed from the paper's prose: see docs/method.md.
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
 from fuserec.models.base import Values
-from fuserec.models.trained import Trained
+from fuserec.models.trained import Trained, shareable
 from fuserec.training.method import L2, ContrastWeight, Epochs, Temperature
 
 if TYPE_CHECKING:
@@ -29,6 +28,15 @@ ABLATIONS: dict[str, Values] = {
     "w/o GCN": {"first_layer": 0, "layers": 0},
     "w/o view": {"contrast": "self"},
     "w/o CL": {"contrast": "none"},
+}
+FAST_STEPS = 300
+FAST: Values = {
+    "batch_size": 1024,
+    "learning_rate": 1.6e-3,
+    "beta1": 0.8,
+    "beta2": 0.9,
+    "cooldown": 0.1,
+    "spectral_rounds": 16,
 }
 
 
@@ -62,17 +70,12 @@ class HFGCL(Trained):
     def implied(self, data: Interactions) -> Values:
         if self.preset == "paper":
             return super().implied(data)
-        batches = 8 * math.ceil(len(data) / 256 / 100 / 8)
-        return {
-            "epochs": 1.25,
-            "batch_size": 256,
-            "batches_per_step": batches,
-            "learning_rate": 3e-3,
-            "beta1": 0.8,
-            "beta2": 0.98,
-            "cooldown": 0.7,
-            "spectral_rounds": 12,
-        }
+        # The same number of steps for any log: a large one takes larger steps, and a small one more epochs.
+        # Epochs are whole, since a part of one favours the pairs that it happens to hold.
+        size = self.batch_size if "batch_size" in self.model_fields_set else FAST["batch_size"]
+        batches = shareable(2 * len(data) / size / FAST_STEPS)
+        epochs = min(max(round(FAST_STEPS * batches * size / len(data)), 2), 40)
+        return {**FAST, "epochs": epochs, "batches_per_step": batches}
 
     def continued(self) -> Self:
         return super().continued().but(spectral_rounds=0)
@@ -80,7 +83,7 @@ class HFGCL(Trained):
     def prepare(self, net: Network) -> None:
         from fuserec.training.start import spectral
 
-        return spectral(net, 0.012, self.spectral_rounds) if self.spectral_rounds else net.fill_xavier()
+        return spectral(net, 0.004, self.spectral_rounds) if self.spectral_rounds else net.fill_xavier()
 
     @property
     def mix(self) -> list[float]:

@@ -32,6 +32,7 @@ class Trained(Method, Model):
         if self.preset is not None:
             return super().implied(data)
         batches = math.ceil(len(data) / self.batch_size / STEPS_AN_EPOCH)
+        batches = shareable(batches) if batches > 2 else batches
         rate = self.learning_rate * min(batches**0.3, 4)
         return {"epochs": 1000, "batches_per_step": batches, "learning_rate": rate}
 
@@ -42,11 +43,18 @@ class Trained(Method, Model):
         """The short schedule on which an update goes on from trained vectors."""
         return self.but(epochs=self.epochs * self.stop_at / 8, stop_at=1, cooldown=1)
 
+    def admit(self, data: Interactions, run: Run) -> None:
+        """Refuse a training that could not finish, before any time goes on validation."""
+        from fuserec.training.loop import admit
+
+        admit(self, data, run)
+
     def choose(self, data: Interactions, validation: Validation, run: Run) -> tuple[Self, Values]:
         from fuserec.blending.parts import Parts
         from fuserec.training.loop import Trainer
 
         model = self.settled(data)
+        model.admit(data, run)
         trainer, validation = Trainer(model, validation.train, run), validation.sample(SCORES_A_CHECK)
         notes: dict[str, Any] = trainer.notes  # so that a checkpoint holds them
         notes |= {"step": 0, "score": -1.0, "misses": 0, "latest": (self.blend or Blend()).model_dump()}
@@ -79,3 +87,9 @@ class Trained(Method, Model):
         return Learned(
             Parts(data, scorer.factors).scorer(self.blend) if self.blend else scorer, trainer.state()
         )
+
+
+def shareable(batches: float) -> int:
+    """About so many batches, in a number that several processes can divide among them."""
+    unit = 2 if batches < 16 else 8
+    return unit * max(round(batches / unit), 1)

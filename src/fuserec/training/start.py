@@ -7,6 +7,8 @@ from fuserec.data import Interactions
 from fuserec.ranking import Recommender
 from fuserec.training.network import ROWS_AT_ONCE, Network
 
+DEGREE_POWER = 0.7  # how the first vectors' lengths grow with degree
+
 
 @torch.no_grad()
 def spectral(net: Network, deviation: float, rounds: int) -> None:
@@ -28,7 +30,10 @@ def spectral(net: Network, deviation: float, rounds: int) -> None:
         whitening = axes * (spreads + 1e-4 * spreads[-1] + 1e-30).rsqrt() @ axes.T
         for rows, out in zip(smooth.split(ROWS_AT_ONCE), table.split(ROWS_AT_ONCE), strict=True):
             torch.mm(team.join(rows), whitening[:, net.columns].to(out), out=out)
-    table *= roots / _lengths(net, table) * (deviation * net.dim**0.5 / roots.square().mean().sqrt())
+    lengths = roots ** (2 * DEGREE_POWER)
+    for side in net.sides:
+        lengths[side] *= deviation * net.dim**0.5 / lengths[side].square().mean().sqrt()
+    table *= lengths / _lengths(net, table)
 
 
 def _lengths(net: Network, vectors: torch.Tensor) -> torch.Tensor:

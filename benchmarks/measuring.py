@@ -1,0 +1,43 @@
+"""What the benchmarks share: the time and peak memory of a whole process."""
+
+import os
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak: int
+    """Bytes."""
+    output: str
+
+
+def python(*arguments, quiet=True):
+    """Run Python with these arguments. A small launcher starts it, as a child inherits its parent's peak."""
+    launch = [sys.executable, "-S", __file__, *map(str, arguments)]
+    done = subprocess.run(launch, capture_output=True, text=True, check=False)
+    if done.returncode:
+        sys.exit(done.stderr)
+    *lines, figures = done.stdout.splitlines()
+    if not quiet:
+        print(*lines, sep="\n")
+    seconds, peak = figures.split()
+    return Cost(float(seconds), int(peak), "\n".join(lines))
+
+
+def command(*arguments, quiet=True):
+    return python("-m", "fuserec", *arguments, quiet=quiet)
+
+
+def part(folder, name):
+    """A benchmark's train.txt or test.txt, compressed or not."""
+    return next(folder.glob(f"{name}.txt*"))
+
+
+if __name__ == "__main__":
+    began = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen([sys.executable, *sys.argv[1:]]).pid, 0)
+    print(time.perf_counter() - began, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    sys.exit(os.waitstatus_to_exitcode(status))

@@ -1,0 +1,145 @@
+"""How the default model chooses its parts, their settings and their weights."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from fuserec import progress
+from fuserec.blending.blend import Blend
+from fuserec.blending.parts import Parts
+from fuserec.blending.validation import Validation
+from fuserec.data import Interactions
+from fuserec.models.base import Values
+from fuserec.models.hfgcl import HFGCL
+from fuserec.models.search import climb
+from fuserec.models.sparse import Ridge, Walk
+from fuserec.ranking import Factors, Neighbours
+from fuserec.training.run import Progress, Run
+
+if TYPE_CHECKING:
+    from fuserec.models.auto import Auto
+
+SCORES_A_CHECK = 6e8
+PENALTIES = 0.3, 0.8, 2.0, 6.0, 16.0, 45.0, 120.0
+SHALLOW = {"first_layer": 1, "layers": 1, "temperature": 0.4}  # on a dense log, further hops only blur
+SLIGHT = 0.25  # a part with under this share of the largest weight has to show that it helps
+AGAIN = 1.25  # the time to learn a part from all the data, beside its time on the validation's
+
+
+@dataclass(frozen=True)
+class Part:
+    settings: Walk | Ridge | HFGCL
+    learned: Factors | Neighbours
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Mixture:
+    parts: Mapping[str, Part]
+    score: float
+    blend: Blend
+
+    def weight(self, name: str) -> float:
+        return 1.0 if name == "hfgcl" else self.blend.term(name).weight
+
+
+class Search:
+    """Adds the parts one by one, the cheapest first. So it can stop at any time, and hold a sound model."""
+
+    def __init__(self, model: Auto, data: Interactions, validation: Validation, run: Run) -> None:
+        self.model, self.data, self.run = model, data, run
+        self.validation = validation.sample(SCORES_A_CHECK)
+        self.mixture = Mixture({}, -math.inf, model.blend)
+        self.alone: dict[str, float] = {}
+        self.check_seconds = 0.0
+
+    def best(self) -> tuple[Values, Values]:
+        """The settings that differ from the model's, and the summary of their validation."""
+        parts = self.model.settled(self.data).parts
+        if isinstance(graph := parts.get("hfgcl"), HFGCL) and self.model.time_budget is None:
+            graph.admit(self.data, self.run)
+        for name, settings in parts.items():
+            with suppress(TimeoutError):
+                self.add(name, settings)
+        with suppress(TimeoutError):
+            self.mixture = self.mix(self.mixture.parts, self.mixture.blend, 1)
+            for name in reversed(list(self.mixture.parts)):
+                self.drop_if_idle(name)
+        kept = {name: part.settings for name, part in self.mixture.parts.items()}
+        scores = {self.model.name: self.mixture.score} | self.alone
+        settings = dict.fromkeys(self.model.parts) | kept | {"blend": self.mixture.blend}
+        return settings, self.validation.summary(**scores)
+
+    def add(self, name: str, settings: Walk | Ridge | HFGCL) -> None:
+        others, given = self.mixture, self.model.parts[name].model_fields_set
+        best: Mixture | None = None
+
+        def attempt(settings: Walk | Ridge | HFGCL) -> float:
+            nonlocal best
+            parts = {**others.parts, name: self.learn(name, settings)}
+            trial = self.mix(parts, others.blend, 2)
+            if best is None or trial.score > best.score:
+                best = self.mixture = trial
+            return trial.score
+
+        with suppress(TimeoutError):
+            if isinstance(settings, Ridge) and "penalty" not in given:
+                climb(settings, {"penalty": PENALTIES}, attempt)
+            else:
+                attempt(settings)
+            if isinstance(settings, HFGCL) and given.isdisjoint(SHALLOW):
+                attempt(settings.but(**SHALLOW))
+        if best is not None:
+            lone = self.mix({name: best.parts[name]}, best.blend, 1) if others.parts else best
+            self.alone[name] = lone.score
+
+    def drop_if_idle(self, name: str) -> None:
+        mixture = self.mixture
+        if mixture.weight(name) < SLIGHT * max(map(mixture.weight, mixture.parts)):
+            without = self.mix({n: part for n, part in mixture.parts.items() if n != name}, mixture.blend, 1)
+            if without.score >= mixture.score:
+                self.mixture = without
+
+    def learn(self, name: str, settings: Walk | Ridge | HFGCL) -> Part:
+        """A TimeoutError says that there is no time to learn it now, weigh it, and learn it again."""
+        train, began = self.validation.train, time.monotonic()
+        allowed = (self.spare - 4 * self.check_seconds) / (1 + AGAIN) if self.mixture.parts else math.inf
+        if not self.model.affords(name, train, allowed):
+            raise TimeoutError
+
+        def watch(_: Progress) -> None:
+            if time.monotonic() - began > allowed:
+                raise TimeoutError
+
+        learned: Any
+        if len(train) > 5e6:
+            progress.say(f"Validating the {name} part.")
+        if isinstance(settings, HFGCL):
+            learned = settings.learn(train, replace(self.run, watch=watch)).scorer.factors
+        else:
+            learned = settings.weights(train, allowed)
+        return Part(settings, learned, time.monotonic() - began)
+
+    def mix(self, parts: Mapping[str, Part], start: Blend, passes: int) -> Mixture:
+        """The best weights for these parts."""
+        if "blend" in self.model.model_fields_set:
+            passes = 0
+        if self.mixture.parts and self.spare < (passes + 1) * self.check_seconds:
+            raise TimeoutError
+        began, learned = time.monotonic(), {name: part.learned for name, part in parts.items()}
+        factors: Any = learned.pop("hfgcl", None)
+        sparse = {name: weights for name, weights in learned.items() if isinstance(weights, Neighbours)}
+        blended = self.validation.blend(Parts(self.validation.train, factors, sparse), start, passes)
+        self.check_seconds = (time.monotonic() - began) / (passes + 1)
+        return Mixture(parts, *blended)
+
+    @property
+    def spare(self) -> float:
+        """The seconds that are not needed to learn the chosen parts from all the data."""
+        needed = AGAIN * sum(part.seconds for part in self.mixture.parts.values()) + self.check_seconds
+        return self.run.seconds_left - needed

@@ -1,0 +1,98 @@
+"""What the default model chooses, and what it leaves alone."""
+
+import numpy as np
+import pytest
+
+import fuserec
+from fuserec import Auto, FuserecError
+from fuserec.blending.blend import Blend
+from fuserec.data.synthetic import synthetic
+from fuserec.models import HFGCL, choosing
+from fuserec.models.base import Learned
+from fuserec.models.sparse import Ridge, Walk
+from fuserec.ranking import Factors, Scorer
+from fuserec.testing.logs import all_scores, log_of, scattered
+
+TRAIN, TEST = synthetic(600, 200, 12_000).split(0.2)
+QUICK = Auto(dim=32, hfgcl=HFGCL(preset="fast", epochs=4))
+
+
+@pytest.fixture(scope="module")
+def rec():
+    return QUICK.fit(TRAIN, device="cpu")
+
+
+def chosen(rec):
+    return Auto(**rec.info["settings"])
+
+
+def test_it_reports_each_part_and_beats_popularity(rec):
+    scores = rec.info["validation"]["scores"]
+    assert set(scores) == {"auto", "walk", "ridge", "hfgcl", "popularity"}
+    assert scores["auto"] == max(scores.values())
+    ours, popular = (fuserec.evaluate(one, TEST)["ndcg@20"] for one in (rec, fuserec.Popular().fit(TRAIN)))
+    assert ours > 1.5 * popular
+
+
+def test_the_saved_settings_give_the_same_model(rec):
+    again = chosen(rec).fit(TRAIN, device="cpu")
+    np.testing.assert_array_equal(all_scores(again), all_scores(rec))
+
+
+def test_a_part_that_earns_no_weight_is_not_trained_again_or_stored(monkeypatch):
+    sizes = []
+
+    def noise(self, data, run, previous=None):
+        sizes.append(len(data))
+        vectors = np.random.default_rng(0).standard_normal((2, len(data.items), 4), np.float32)
+        return Learned(Scorer(len(data.items), Factors(*vectors)))
+
+    monkeypatch.setattr(HFGCL, "learn", noise)
+    rec = Auto().fit(TRAIN, device="cpu")
+    assert chosen(rec).hfgcl is None and rec.scorer.factors is None and not rec.state
+    assert sizes and len(TRAIN) not in sizes
+
+
+def test_what_is_given_is_left_alone():
+    given = Auto(hfgcl=None, ridge=Ridge(penalty=77), blend=Blend(popularity=0.3))
+    model = chosen(given.fit(TRAIN))
+    assert (model.hfgcl, model.ridge.penalty, model.blend) == (None, 77, given.blend)
+
+
+def test_a_log_too_small_to_validate_gets_every_part():
+    rec = QUICK.fit(log_of(scattered(30)), device="cpu")
+    assert rec.info["validation"] is None and list(chosen(rec).parts) == ["walk", "ridge", "hfgcl"]
+
+
+def test_the_smallest_budget_gives_the_walk_alone():
+    rec = Auto(time_budget=0.01).fit(TRAIN)
+    assert rec.info["validation"] is None and list(chosen(rec).parts) == ["walk"]
+
+
+@pytest.mark.parametrize("budget", [5, 30, 60, 100])
+def test_the_budget_covers_the_search_and_the_last_fit(budget, monkeypatch):
+    """On a clock that only moves when a part is learned."""
+    clock = [0.0]
+
+    def slow(kind, seconds):
+        def weights(self, data, allowed=np.inf, quick=kind.weights):
+            if seconds > allowed:
+                raise TimeoutError
+            clock[0] += seconds
+            return quick(self, data)
+
+        monkeypatch.setattr(kind, "weights", weights)
+
+    slow(Walk, 2), slow(Ridge, 20)
+    monkeypatch.setattr(choosing.time, "monotonic", lambda: clock[0])
+    rec = Auto(hfgcl=None, time_budget=budget).fit(TRAIN)
+    assert clock[0] <= budget
+    assert ("ridge" in rec.info["validation"]["scores"]) == (budget >= 60)
+
+
+def test_refusals(monkeypatch):
+    with pytest.raises(FuserecError, match="at least one"):
+        Auto(walk=None, ridge=None, hfgcl=None).fit(TRAIN)
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    with pytest.raises(FuserecError, match="--model hfgcl"):
+        Auto().fit(TRAIN)
