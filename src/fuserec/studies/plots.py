@@ -6,7 +6,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator
 
 from fuserec.data.escaping import printable
 from fuserec.studies.entries import ON_TEST
@@ -63,6 +63,7 @@ def _efficiency(figure: Figure, table: Table) -> None:
             for n, curve in enumerate(table.curves.values())
         ]
         axes.set(xscale="log", xlabel="seconds of training", ylabel="ndcg@20 on test users")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=20))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
         axes.tick_params(which="minor", labelbottom=False)
         axes.grid(alpha=0.3)
@@ -100,6 +101,7 @@ def _bars(axes: Axes, rows: list[Json], name: str, title: str, form: str) -> Non
     axes.barh(places, values, 0.7, xerr=_spread(rows, name), color="#9dc3e6")
     axes.set_yticks(places, [printable(row["model"]) for row in rows])
     axes.set(xlabel=title, ylim=(len(rows) - 0.5, -0.5))
+    axes.locator_params(axis="x", nbins=5)
     for place, value in enumerate(values):
         if np.isfinite(value):  # at the foot, clear of error bars and published marks
             axes.annotate(form % value, (0, place), (4, 0), textcoords="offset points", va="center")
