@@ -1,6 +1,7 @@
-"""Train with one process and with several on the loopback interface, each on one thread.
+"""Train with one process and with several on the loopback interface, each on one thread and core.
 
     python benchmarks/distributed.py TRAIN TEST [--model lightgcn] [--processes 2] [--set epochs=3]
+    python benchmarks/distributed.py --millions 10
 
 Speed is that of training itself, with the kernels loaded. Memory is for the first process: the table with its
 gradient and Adam's moments, and the whole process's peak. The gradients are the first step's, in float32.
@@ -14,18 +15,21 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from statistics import median
 
-from scale import add_model_options, build, peak_gb
+from scale import add_model_options, build, log, peak_gb, split
 
 
 def measure(args: argparse.Namespace, environment: dict[str, str]) -> dict:
     os.environ |= environment
+    if hasattr(os, "sched_setaffinity"):  # or a process that waits for another is woken on that one's core
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, [cores[int(environment["RANK"]) % len(cores)]])
     import fuserec
     from fuserec.training.loop import Trainer
     from fuserec.training.run import Run
 
-    train = fuserec.read(args.train)
+    train, test = map(fuserec.read, args.logs) if args.logs else split(round(args.millions * 1e6))
     model = build(args).settled(train)
-    model.but(stop_at=1e-9).fit(train.split()[1], device="cpu")
+    model.but(stop_at=1e-9).fit(log(40_000), device="cpu")
     rec = model.fit(train, device="cpu")
     row = {"seconds": rec.info["seconds"], "peak GB": peak_gb()}
 
@@ -34,7 +38,7 @@ def measure(args: argparse.Namespace, environment: dict[str, str]) -> dict:
     trainer.backward(trainer.batches.nodes(range(1))[0])
     held = trainer.net.table.grad, *trainer.tensors().values()
     row |= {"tables MB": sum(t.nbytes for t in held) / 1e6, "gradient": trainer.team.collect(held[0])}
-    return row | {"NDCG@20": fuserec.evaluate(rec, fuserec.read(args.test), 20)["ndcg@20"]}
+    return row | {"NDCG@20": fuserec.evaluate(rec, test, 20)["ndcg@20"]}
 
 
 def launch(args: argparse.Namespace, processes: int) -> dict:
@@ -51,8 +55,8 @@ def launch(args: argparse.Namespace, processes: int) -> dict:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("train")
-    parser.add_argument("test")
+    parser.add_argument("logs", nargs="*", metavar="TRAIN TEST")
+    parser.add_argument("--millions", type=float, default=1, help="with no logs, a synthetic one's size")
     parser.add_argument("--processes", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=3)
     add_model_options(parser)

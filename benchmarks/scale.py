@@ -20,7 +20,7 @@ HELD_OUT = 20_000
 GIANTS = 5
 
 
-def log(pairs: int, giants: bool):
+def log(pairs: int, giants: bool = False):
     import numpy as np
 
     from fuserec.data import Interactions
@@ -34,6 +34,10 @@ def log(pairs: int, giants: bool):
     fans, hits = np.nonzero(rng.random((users, GIANTS)) < 0.5)
     rows, columns = np.r_[data.pairs.owners(), crawlers, fans], np.r_[data.pairs.indices, crawled, hits]
     return Interactions.from_events(data.users, data.items, rows, columns, None)
+
+
+def split(pairs: int, giants: bool = False):
+    return log(pairs, giants).split(min(HELD_OUT / pairs, 0.1))
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -69,12 +73,12 @@ def measure(pairs: int, args: argparse.Namespace, last: dict[str, float]) -> dic
         print(f"{name:22}{value:12{style}}{growth}", flush=True)
 
     began, row, rounds, model = time.perf_counter(), {}, [], build(args)
-    train, test = log(pairs, args.giants).split(min(HELD_OUT / pairs, 0.1))
+    train, test = split(pairs, args.giants)
     size = Size(len(train.users), len(train.items), len(train))
     for name, value in (*size._asdict().items(), ("generation s", time.perf_counter() - began)):
         show(name, value)
     if args.device == "cpu":  # loads the kernels; a card would compile them again for other shapes
-        model.fit(log(40_000, False), device="cpu")
+        model.fit(log(40_000), device="cpu")
     show("before the fit GB", psutil.Process().memory_info().rss / 1e9)
     if isinstance(model, fuserec.models.Trained):
         need = estimate(model.settled(train), size, device=torch.device(args.device).type)
