@@ -1,10 +1,12 @@
 """Top-10 over a catalogue of millions: the exact search against faiss's, and against the optional index.
 
     python benchmarks/catalogue.py 100000 1000000 4000000
+    python benchmarks/catalogue.py 1100000 --train
     python benchmarks/catalogue.py MODEL
 
 A number stands for that many made-up vectors. An index's recall depends on how clustered the vectors are,
-so `--spread` sets how far they lie from their cluster's centre, in lengths of that centre.
+so `--spread` sets how far they lie from their cluster's centre, in lengths of that centre. With
+`--train`, the vectors are HFGCL's, from a synthetic log of 6 million pairs with up to that many items.
 """
 
 import argparse
@@ -18,6 +20,7 @@ import fuserec
 from fuserec.arrays import Rows
 from fuserec.data import Ids, Interactions
 from fuserec.data.arrow import to_arrow
+from fuserec.data.synthetic import synthetic
 from fuserec.ranking import Factors, Recommender, Scorer
 
 USERS, DIM = 2000, 64
@@ -58,6 +61,8 @@ def measure(rec, recall):
         "faiss, exact", lambda some: faiss.knn(vectors[some], items, 10, faiss.METRIC_INNER_PRODUCT), users
     )
     report("exact", lambda some: rec.rank(some, 10), users)
+    searched = rec.scorer.share_searched(vectors[users], rec.rank(users, 10).scores[:, -1])
+    print(f"  the exact search goes through {searched:.1%} of the items")
     start, indexed = time.perf_counter(), rec.indexed(recall)
     seconds = time.perf_counter() - start
     if index := indexed.index:
@@ -74,10 +79,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("catalogues", nargs="+")
     parser.add_argument("--spread", type=float, default=1.0)
+    parser.add_argument("--train", action="store_true")
     parser.add_argument("--recall", type=float, default=0.95)
     options = parser.parse_args()
     for name in options.catalogues:
-        measure(made_up(int(name), options.spread) if name.isdigit() else fuserec.load(name), options.recall)
+        if not name.isdigit():
+            rec = fuserec.load(name)
+        elif options.train:
+            rec = fuserec.HFGCL(preset="fast").fit(synthetic(200_000, int(name), 6_000_000))
+        else:
+            rec = made_up(int(name), options.spread)
+        measure(rec, options.recall)
 
 
 if __name__ == "__main__":

@@ -11,11 +11,12 @@ from tests.ranking.reference import FULL, case, log
 USERS, ITEMS, TASTES = 400, 4000, 50
 
 
-def clustered(spread):
-    """User u has ten items, all from cluster u % TASTES."""
+def clustered(spread, tail=1.0):
+    """User u has ten items, all from cluster u % TASTES. Most vectors are scaled by `tail`."""
     random = np.random.default_rng(0)
     centres = random.standard_normal((TASTES, 32), np.float32)
     vectors = centres[np.arange(ITEMS) % TASTES] + spread * random.standard_normal((ITEMS, 32), np.float32)
+    vectors[USERS:] *= tail
     data = log([(item % USERS, item) for item in range(ITEMS)], integer=True)
     return Recommender(data, Scorer(ITEMS, Factors(vectors, vectors), random.random(ITEMS, np.float32)))
 
@@ -52,6 +53,7 @@ def test_lists_are_still_full_and_eligible(indexed, k, allow):
 
 def test_an_index_that_would_not_pay_is_not_used():
     assert clustered(30.0).indexed().index is None
+    assert clustered(1.0, tail=0.1).indexed(0.7).index is None
     assert case("factors", users=1, items=2).rec.indexed().index is None
 
 

@@ -15,7 +15,7 @@ from fuserec.ranking.scorer import Queries, Scorer
 
 K = 10  # the length of the lists on which recall is measured
 SPARE = 100  # items fetched beyond k, to stand in for those that are seen or not allowed
-WIDEST = 1 / 16  # of the clusters, past which the exact search is about as quick
+COST = 16  # of scoring an item in the index, in items of the exact search
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +34,10 @@ class Index:
             raise FuserecError(f"The recall of an index must be between 0 and 1, not {recall}.")
         if scorer.neighbours or not scorer.factors:
             raise FuserecError("An index needs a model of vectors alone, such as --model hfgcl.")
-        index, exact = cls(scorer, _cluster(item_side(scorer)), 1), scorer.top_k(tuning, K)[0]
-        while index.probes <= WIDEST * index.clusters.nlist:
+        index, (exact, scores) = cls(scorer, _cluster(item_side(scorer)), 1), scorer.top_k(tuning, K)
+        # The exact search skips the short vectors of a long tail, and is then hard to beat.
+        most = index.clusters.nlist * scorer.share_searched(tuning.vectors, scores[:, -1]) / COST
+        while index.probes <= most:
             if index._share_found(tuning, exact) >= recall:
                 return replace(index, recall=index._share_found(check, scorer.top_k(check, K)[0]))
             index = replace(index, probes=math.ceil(index.probes * 1.4))

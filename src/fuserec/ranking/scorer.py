@@ -131,6 +131,11 @@ class Scorer:
         in_threads(rank, len(vectors), 4 * kernels.GROUP)
         return items, scores
 
+    def share_searched(self, vectors: Floats, worst: Floats) -> float:
+        """How much of the catalogue `top_k` goes through, for users whose lists end with these scores."""
+        reach = np.outer(np.linalg.norm(vectors, axis=1), self._rounded.longest) + self._ceilings
+        return float((reach >= worst[:, None]).mean())
+
     # The parts as the kernels take them: all present, and of one type, so that they are compiled once.
 
     @cached_property
