@@ -118,14 +118,16 @@ def test_an_evaluation_propagates_once_and_ranks_users_together(monkeypatch):
     assert calls == ["propagate", "top_k"]
 
 
-def test_two_processes_train_the_same_model(tmp_path):
+def test_another_process_trains_the_same_model(tmp_path):
     rows = zip(*planted().to_scipy().nonzero(), strict=True)
     (tmp_path / "log.csv").write_text("user,item\n" + "".join(f"u{u},i{i}\n" for u, i in rows))
-    code = "import sys, fuserec; fuserec.XSimGCL(epochs=2).fit('log.csv', device='cpu').save(sys.argv[1])"
-    for seed in "12":
-        environment = os.environ | {"PYTHONHASHSEED": seed}
-        subprocess.run([sys.executable, "-c", code, seed], cwd=tmp_path, env=environment, check=True)
-    first, second = (fuserec.load(tmp_path / seed) for seed in "12")
+    code = "import fuserec; fuserec.XSimGCL(epochs=2).fit('log.csv', device='cpu').save('model')"
+    environment = os.environ | {"PYTHONHASHSEED": "random"}
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
+    first, second = (
+        fuserec.load(tmp_path / "model"),
+        models.XSimGCL(epochs=2).fit(tmp_path / "log.csv", device="cpu"),
+    )
     np.testing.assert_array_equal(first.state["table"], second.state["table"])
     assert first.recommend().equals(second.recommend())
 
