@@ -23,10 +23,10 @@ def test_it_stops_after_its_patience_and_keeps_the_best_lists():
 
 def test_an_early_dip_does_not_stop_it():
     def dip(epoch):
-        return 20 if epoch == 1 else epoch
+        return abs(epoch - 20)
 
     assert follow(dip, 60, patience=3).best_lists == 1
-    assert follow(dip, 60, patience=3, earliest_stop=30).best_lists == 60
+    assert follow(dip, 60, patience=3, earliest_stop=24).best_lists == 60
 
 
 def test_a_long_run_has_few_checks_and_one_at_its_end():

@@ -56,7 +56,12 @@ class Watcher:
         if self.best is self.curve[-1]:
             self.best_lists = lists
         misses = len(self.curve) - 1 - self.curve.index(self.best)
-        return misses >= self.patience and progress.epoch >= self.earliest_stop
+        return misses >= self.patience and progress.epoch >= self.earliest_stop and not self._rising
+
+    @property
+    def _rising(self) -> bool:
+        first, second, third = [-1.0, -1.0, *(score for *_, score in self.curve)][-3:]
+        return first < second < third
 
     @property
     def best(self) -> tuple[float, float, float]:
