@@ -20,13 +20,18 @@ HELD_OUT = 20_000
 GIANTS = 5
 
 
+def held_out(pairs: int) -> int:
+    return min(HELD_OUT, pairs // 10)
+
+
 def log(pairs: int, giants: bool = False):
     import numpy as np
 
     from fuserec.data import Interactions
     from fuserec.data.synthetic import synthetic
 
-    data = synthetic(pairs // 40, pairs // 200, pairs)
+    sizes, wanted = (pairs // 40, pairs // 200), pairs + held_out(pairs)
+    data = synthetic(*sizes, wanted * wanted // len(synthetic(*sizes, wanted)))  # makes up for the repeats
     if not giants:
         return data
     rng, users, items = np.random.default_rng(0), len(data.users), len(data.items)
@@ -37,7 +42,7 @@ def log(pairs: int, giants: bool = False):
 
 
 def split(pairs: int, giants: bool = False):
-    return log(pairs, giants).split(min(HELD_OUT / pairs, 0.1))
+    return log(pairs, giants).split(held_out(pairs) / (pairs + held_out(pairs)))
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ from fuserec.data.synthetic import synthetic
 
 @pytest.fixture(scope="session")
 def data():
-    """Just large enough to be validated."""
-    return synthetic(240, 96, 4000)
+    """Just large enough to be validated, with nodes that two processes cannot share equally."""
+    return synthetic(241, 96, 4000)
 
 
 @pytest.fixture(scope="session")

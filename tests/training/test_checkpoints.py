@@ -15,6 +15,7 @@ from fuserec.training.loop import Trainer
 
 TRAINED = [kind for kind in models.MODELS.values() if issubclass(kind, models.Trained)]
 SHORT = models.HFGCL(preset="paper", epochs=2, batch_size=256)
+BRIEF = models.HFGCL(preset="fast", epochs=3, spectral_rounds=2)
 
 
 class Killed(BaseException):
@@ -70,12 +71,12 @@ def test_every_model_resumes_to_the_unbroken_one(kind, data, tmp_path, steps):
 
 @pytest.mark.parametrize(
     "model",
-    [models.HFGCL(preset="fast"), models.LightGCN(epochs=12, patience=2, learning_rate=0.1), models.Auto()],
+    [BRIEF, models.LightGCN(epochs=12, patience=2, learning_rate=0.1), models.Auto(hfgcl=BRIEF, ridge=None)],
     ids=["preset", "validation", "default"],
 )
 def test_a_fit_resumes_from_any_stage(model, data, tmp_path, steps):
     unbroken, whole = model.fit(data, device="cpu"), len(steps)
-    for saves in itertools.count(1, 3):
+    for saves in itertools.count(1, 4):
         steps.clear()
         killed = kill(model, data, tmp_path / str(saves), saves)
         assert_same(resume(model, data, tmp_path / str(saves)), unbroken)

@@ -70,10 +70,12 @@ def test_rounds_tile_the_schedule_and_processes_draw_the_batches_of_one(
     assert theirs.equal(ours.repeat(1, 1, theirs.shape[2] // ours.shape[2], 1))
 
 
-def test_a_log_too_long_for_a_32_bit_shuffle_is_still_covered_by_an_epoch(monkeypatch):
-    monkeypatch.setattr(batches, "SHUFFLED_ON_DEVICE", 10)
+@pytest.mark.parametrize("most", [7, 10, 15, 40])
+def test_a_log_too_long_for_one_shuffle_is_still_covered_by_an_epoch(most, monkeypatch):
+    monkeypatch.setattr(batches, "PAIRS_A_SHUFFLE", most)
     schedule = batches_of(40, batch_size=8)
-    assert len(schedule.nodes(range(5)).movedim(2, 0).flatten(1)[:2].unique(dim=1).T) == 40
+    first, second = (schedule.nodes(range(n, n + 5)).movedim(2, 0).flatten(1)[:2] for n in (0, 5))
+    assert first.unique(dim=1).shape == (2, 40) and not first.equal(second)
 
 
 def test_the_learning_rate_holds_and_then_cools():

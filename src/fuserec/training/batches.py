@@ -16,7 +16,7 @@ PAIRS_A_ROUND = 1 << 22  # sampled at once
 FEWEST_ROUNDS = 8  # so that even a short schedule can be validated, checkpointed and stopped
 PAIRS_A_PIECE = {"cpu": 1 << 12, "cuda": 1 << 18}  # whose loss is taken at once: on a CPU, within the cache
 MOST_TOGETHER = 1 << 12  # batches in a piece: one axis of a CUDA grid, which ends at 65,535
-SHUFFLED_ON_DEVICE = 2**31 - 1  # CUDA shuffles no more, and int32 numbers no more
+PAIRS_A_SHUFFLE = 1 << 27  # a GPU shuffles by sorting, at some 32 bytes a pair and only below 2^31
 
 
 class Step(NamedTuple):
@@ -61,15 +61,10 @@ class Batches:
 
     def nodes(self, steps: range) -> Tensor:
         """The nodes (u, i, j) of a round, with shape (steps, pieces, 3, batches, batch size)."""
-        (epoch, first), pairs = divmod(steps.start, self.steps_an_epoch), self._graph.pairs
-        device = self._ops.device
-        if epoch != self._epoch:
-            kind, place = (torch.int32, device) if pairs < SHUFFLED_ON_DEVICE else (torch.int64, "cpu")
-            self._epoch, self._order = epoch, torch.empty(0)  # the last order goes before the next is made
-            self._order = torch.randperm(pairs, dtype=kind, **self._random(place, 1, epoch))
-        places = torch.arange(len(steps) * self.pairs_a_step, device=self._order.device)
-        picks = self._order[(places + first * self.pairs_a_step) % pairs].to(device, torch.int64)
-        draws = torch.randint(1 << 62, picks.shape, **self._random(device, 2, steps.start))
+        epoch, first = divmod(steps.start, self.steps_an_epoch)
+        places = torch.arange(len(steps) * self.pairs_a_step, device=self._ops.device)
+        picks = self._shuffled(epoch, (places + first * self.pairs_a_step) % self._graph.pairs)
+        draws = torch.randint(1 << 62, picks.shape, **self._random(2, steps.start))
         nodes = self._ops.sample(self._graph, picks, draws).view(3, len(steps), *self._shape)
         return nodes.movedim(0, 2).repeat(1, self._copies, 1, 1, 1)
 
@@ -81,6 +76,22 @@ class Batches:
         rates = np.stack([method.learning_rate * cooling / first, 1 / second], 1)
         return torch.tensor(rates, dtype=torch.float32, device=self._ops.device)
 
-    def _random(self, device: torch.device | str, *stage: int) -> dict[str, Any]:
-        generator = torch.Generator(device).manual_seed(seed_for(self._seed, *stage))
-        return {"generator": generator, "device": device}
+    def _shuffled(self, epoch: int, places: Tensor) -> Tensor:
+        """The pairs at these places of an epoch.
+
+        A vast log is taken in turns, each of every nth pair. All share one order, moved along for each.
+        """
+        turns = math.ceil(self._graph.pairs / PAIRS_A_SHUFFLE)
+        length = self._graph.pairs // turns
+        if epoch != self._epoch:
+            self._epoch, self._order = epoch, torch.empty(0)  # the last order goes before the next is made
+            self._order = torch.randperm(length, dtype=torch.int32, **self._random(1, epoch))
+        if turns == 1:
+            return self._order[places].long()
+        turn = places // length
+        picks = (self._order[places % length] + turn * (length // turns)) % length * turns + turn
+        return torch.where(turn < turns, picks, places)
+
+    def _random(self, *stage: int) -> dict[str, Any]:
+        generator = torch.Generator(self._ops.device).manual_seed(seed_for(self._seed, *stage))
+        return {"generator": generator, "device": self._ops.device}

@@ -160,7 +160,7 @@ class Trainer:
             views = team.to_rows(columns).detach().requires_grad_()
             loss = self.method.loss(self.net, pieces[team.rank], views) / len(nodes)
             loss.backward()
-            team.to_columns(views.grad, gradients)  # type: ignore[arg-type]
+            gradients.copy_(team.to_columns(views.grad))  # type: ignore[arg-type]
             total += loss.detach()
         # As `encoded.backward(gradients)`, which would spend a third of a second importing SymPy.
         encoded.register_hook(lambda _: self._gradients)

@@ -10,7 +10,7 @@ from fuserec import memory
 from fuserec.data import Interactions
 from fuserec.errors import FuserecError
 from fuserec.ops.tuned import COLUMNS
-from fuserec.training.batches import PAIRS_A_PIECE, PAIRS_A_ROUND, Step
+from fuserec.training.batches import PAIRS_A_PIECE, PAIRS_A_ROUND, PAIRS_A_SHUFFLE, Step
 from fuserec.training.method import Method
 from fuserec.training.run import Kernels
 from fuserec.training.team import Team
@@ -54,8 +54,8 @@ def estimate(
     result = 4 * method.dim * (3 * items + (users if method.mix[0] else 0))
     if device == "cpu":
         return Need(training + result + (4 * method.dim * nodes if processes > 1 else 0))
-    # A recorded step has its own copy of what it allocates, and a card shuffles by sorting.
-    card = training + rows + layer + 40 * pairs
+    # A recorded step has its own copy of what it allocates. A card indexes the pairs, and sorts to shuffle.
+    card = training + rows + layer + 8 * pairs + 32 * min(pairs, PAIRS_A_SHUFFLE)
     return Need(max(16 * pairs, 3 * table + result, 4 * method.dim * nodes + result), card)
 
 

@@ -25,15 +25,23 @@ def spectral(net: Network, deviation: float, rounds: int) -> None:
         smooth.addmm_(trivial, trivial.T @ smooth, alpha=-1)
         # Equal lengths give a small community as much room as a large one.
         smooth *= roots / _lengths(net, smooth)
-        gram = team.join(sum(team.join(rows).T @ rows for rows in smooth.split(ROWS_AT_ONCE)))  # type: ignore[arg-type]
+        shares = [team.to_rows(_dealt(rows, team.size)) for rows in smooth.split(ROWS_AT_ONCE)]
+        gram = team.total(sum(rows.T @ rows for rows in shares))  # type: ignore[arg-type]
         spreads, axes = torch.linalg.eigh(gram.double().cpu())
         whitening = axes * (spreads + 1e-4 * spreads[-1] + 1e-30).rsqrt() @ axes.T
-        for rows, out in zip(smooth.split(ROWS_AT_ONCE), table.split(ROWS_AT_ONCE), strict=True):
-            torch.mm(team.join(rows), whitening[:, net.columns].to(out), out=out)
+        for rows, out in zip(shares, table.split(ROWS_AT_ONCE), strict=True):
+            out.copy_(team.to_columns(rows @ whitening.to(out)).flatten(0, 1)[: len(out)])
     lengths = roots ** (2 * DEGREE_POWER)
     for side in net.sides:
         lengths[side] *= deviation * net.dim**0.5 / lengths[side].square().mean().sqrt()
     table *= lengths / _lengths(net, table)
+
+
+def _dealt(rows: torch.Tensor, processes: int) -> torch.Tensor:
+    """An equal share for each process, filled up with zeros."""
+    if spare := -len(rows) % processes:
+        rows = torch.nn.functional.pad(rows, (0, 0, 0, spare))
+    return rows.unflatten(0, (processes, -1))
 
 
 def _lengths(net: Network, vectors: torch.Tensor) -> torch.Tensor:

@@ -58,9 +58,10 @@ class Team:
         rows.movedim(-2, 0).copy_(self._swap(columns))
         return rows.flatten(-2)
 
-    def to_columns(self, rows: Tensor, out: Tensor) -> None:
-        """The inverse of `to_rows`."""
-        out.copy_(rows if self.size == 1 else self._swap(rows.unflatten(-1, (self.size, -1)).movedim(-2, 0)))
+    def to_columns(self, rows: Tensor) -> Tensor:
+        """The inverse of `to_rows`, in the type that it travelled in."""
+        columns = rows.unflatten(-1, (self.size, -1)).movedim(-2, 0)
+        return columns if self.size == 1 else self._swap(columns)
 
     def join(self, columns: Tensor) -> Tensor:
         """Everyone's columns side by side."""
