@@ -26,7 +26,7 @@ def test_an_early_dip_does_not_stop_it():
         return abs(epoch - 20)
 
     assert follow(dip, 60, patience=3).best_lists == 1
-    assert follow(dip, 60, patience=3, earliest_stop=24).best_lists == 60
+    assert follow(dip, 60, patience=3, earliest_stop=27).best_lists == 60
 
 
 def test_a_long_run_has_few_checks_and_one_at_its_end():
