@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN = .venv/bin
+DATA ?= data/yelp2018
 
-.PHONY: demo test lint gpu
+.PHONY: demo test lint bench gpu
 
 demo: .venv/ready
 	$(BIN)/fuserec demo
@@ -14,6 +15,17 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/ready
+	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'
+	$(BIN)/python benchmarks/features.py $(DATA) synthetic
+
+gpu: .venv/ready
+	$(BIN)/python -c 'import torch; print(torch.cuda.get_device_name())'
+	$(BIN)/pytest -q tests/ops tests/models
+	$(BIN)/python benchmarks/steps.py $(DATA) --device cuda --models hfgcl --epochs
+	$(BIN)/python benchmarks/fast.py $(DATA) --device cuda
+	$(BIN)/python benchmarks/scale.py --millions 100 --device cuda
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -7,14 +7,13 @@ On a GPU `fit` is timed, with its kernels compiled.
 """
 
 import argparse
-import math
 import statistics
 import time
 from pathlib import Path
 
 from accuracy import train_and_score
 from measuring import part
-from steps import plain_step_seconds
+from steps import plain_epoch_seconds
 
 import fuserec
 
@@ -23,8 +22,7 @@ PLAIN_EPOCHS = 4
 
 def on_cpu(folder, data, seed):
     cost, scores = train_and_score(folder, ["--model", "hfgcl", "--preset", "fast", "--device", "cpu"], seed)
-    steps = PLAIN_EPOCHS * math.ceil(len(data) / fuserec.HFGCL().batch_size)
-    plain = steps * plain_step_seconds(data, steps=10)
+    plain = PLAIN_EPOCHS * plain_epoch_seconds(data, steps=10)
     print(f"seed {seed}: {cost.seconds:.1f} s and {cost.peak / 1e9:.2f} GB, against {plain:.0f} s", end=", ")
     return plain / cost.seconds, scores
 
