@@ -60,6 +60,6 @@ def drain(heaps: Any, items: Any, scores: Any) -> None:
 
 
 @kernel
-def _in_order(bits: int) -> Any:
+def _in_order(bits: Any) -> Any:
     """Between a float's bits and an integer of the same order."""
     return bits ^ (bits >> 31 & 0x7FFFFFFF)
