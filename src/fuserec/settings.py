@@ -24,6 +24,10 @@ class Settings(BaseModel):
         """A copy with other values."""
         return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
 
+    def defaulting(self, **values: Any) -> Self:
+        """A copy with these values, except where one was given."""
+        return self.but(**{name: v for name, v in values.items() if name not in self.model_fields_set})
+
     @classmethod
     def _explain(cls, fault: Any) -> str:
         name, reason = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")

@@ -5,6 +5,7 @@ less noisy than NDCG itself.
 """
 
 import math
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,8 @@ class Shortlist:
             values = term.model_dump() | {"weight": math.log(max(term.weight, 1e-6))}
             self.weights |= {(name, key): value for key, value in values.items()}
 
-    def improved(self) -> Blend:
+    def improved(self, fixed: Container[str] = ()) -> Blend:
+        """The best weights within reach. Those with a name in `fixed` stay."""
         from scipy.optimize import minimize
 
         if not len(self._lists):
@@ -84,7 +86,7 @@ class Shortlist:
             return (loss + moves @ moves) / scale, (gradient + 2 * moves) / scale
 
         scale = float(self._worth.sum()) / 20
-        bounds = [(-1, 1)] * (len(origin) + 1)
+        bounds = [(0, 0) if key in fixed else (-1, 1) for _, key in self.weights] + [(-1, 1)]
         found = minimize(
             cost, np.zeros(len(bounds)), jac=True, bounds=bounds, options={"maxfun": 25, "ftol": 1e-6}
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -65,7 +66,14 @@ class Validation:
         about = {"by": self.by, "users": len(self.holdout.users), "metric": METRIC}
         return about | {"scores": {**scores, "popularity": self.score(popularity(self.train))}}
 
-    def blend(self, parts: Parts, start: Blend, passes: int = 3, ranker: Ranker = Scorer.top_k) -> Blended:
+    def blend(
+        self,
+        parts: Parts,
+        start: Blend,
+        passes: int = 3,
+        ranker: Ranker = Scorer.top_k,
+        fixed: Container[str] = (),
+    ) -> Blended:
         """The best weights near `start`. Each pass searches on the lists of the last, and is then checked."""
         blend, tried = start, []
         for left in range(passes, -1, -1):
@@ -74,5 +82,5 @@ class Validation:
             if left:
                 # Most users have half the catalogue to choose from.
                 listed = lists[:, : len(self.train.items) // 2 + 1]
-                blend = Shortlist(parts, self.holdout, listed, blend, self.by != "random").improved()
+                blend = Shortlist(parts, self.holdout, listed, blend, self.by != "random").improved(fixed)
         return max(tried, key=lambda one: one.score)

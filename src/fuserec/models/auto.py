@@ -55,8 +55,7 @@ class Auto(Model):
         model = super().settled(data)
         if self.hfgcl is None:
             return model
-        sized = self.hfgcl if "dim" in self.hfgcl.model_fields_set else self.hfgcl.but(dim=self.dim)
-        return model.but(hfgcl=sized.settled(data))
+        return model.but(hfgcl=self.hfgcl.defaulting(dim=self.dim).settled(data))
 
     def unvalidated(self, data: Interactions) -> Self:
         slow = [name for name in list(self.parts)[1:] if not self.affords(name, data, self.time_budget)]

@@ -65,8 +65,7 @@ class Model(Settings):
 
     def settled(self, data: Interactions) -> Self:
         """With the settings that the preset and the data imply."""
-        given = self.model_fields_set
-        return self.but(**{name: value for name, value in self.implied(data).items() if name not in given})
+        return self.defaulting(**self.implied(data))
 
     def implied(self, data: Interactions) -> Values:
         from fuserec.data.known import recognise

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from fuserec import progress
-from fuserec.blending.blend import Blend
+from fuserec.blending.blend import Blend, Term
 from fuserec.blending.parts import Parts
 from fuserec.blending.validation import Validation
 from fuserec.data import Interactions
@@ -29,6 +29,15 @@ PENALTIES = 0.3, 0.8, 2.0, 6.0, 16.0, 45.0, 120.0
 SHALLOW = {"first_layer": 1, "layers": 1, "temperature": 0.4}  # on a dense log, further hops only blur
 SLIGHT = 0.25  # a part with under this share of the largest weight has to show that it helps
 AGAIN = 1.25  # the time to learn a part from all the data, beside its time on the validation's
+LARGE_CATALOGUE = 10_000
+# Pairs held out at random sit among their closest neighbours, as later ones will not. On a large catalogue
+# that flatters the item-item parts, so a log with no times keeps near to these weights.
+CAUTIOUS = Blend(ridge=Term(weight=0.5, target_power=-0.2), walk=Term(weight=0.15))
+CAUTIOUS_FIXED = "length_power", "source_power", "history_power"
+CAUTIOUS_RIDGE = {"user_power": 0.9}
+# The last fit of a large catalogue is finer than the trials, whose weights carry over.
+FINER = {"ridge": {"support": 3072}, "hfgcl": {"dim": 128}}
+FINER_PAIRS = 5e6  # above which that takes too long
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,9 @@ class Search:
     def __init__(self, model: Auto, data: Interactions, validation: Validation, run: Run) -> None:
         self.model, self.data, self.run = model, data, run
         self.validation = validation.sample(SCORES_A_CHECK)
-        self.mixture = Mixture({}, -math.inf, model.blend)
+        self.large, self.weighs = len(data.items) > LARGE_CATALOGUE, "blend" not in model.model_fields_set
+        self.cautious = self.large and self.weighs and validation.by == "random"
+        self.mixture = Mixture({}, -math.inf, CAUTIOUS if self.cautious else model.blend)
         self.alone: dict[str, float] = {}
         self.check_seconds = 0.0
 
@@ -63,40 +74,49 @@ class Search:
         parts = self.model.settled(self.data).parts
         if isinstance(graph := parts.get("hfgcl"), HFGCL) and self.model.time_budget is None:
             graph.admit(self.data, self.run)
-        for name, settings in parts.items():
-            with suppress(TimeoutError):
-                self.add(name, settings)
+        with progress.bar("Choosing parts", len(parts), " parts") as bar:
+            for name, settings in parts.items():
+                with suppress(TimeoutError):
+                    self.add(name, settings)
+                bar.update()
         with suppress(TimeoutError):
             self.mixture = self.mix(self.mixture.parts, self.mixture.blend, 1)
             for name in reversed(list(self.mixture.parts)):
                 self.drop_if_idle(name)
-        kept = {name: part.settings for name, part in self.mixture.parts.items()}
-        scores = {self.model.name: self.mixture.score} | self.alone
-        settings = dict.fromkeys(self.model.parts) | kept | {"blend": self.mixture.blend}
-        return settings, self.validation.summary(**scores)
+            if self.cautious and "hfgcl" in self.mixture.parts:
+                self.mixture = self.mix(self.mixture.parts, _halfway(self.mixture.blend), 0)
+        kept = {name: self.finer(name, part.settings) for name, part in self.mixture.parts.items()}
+        summary = self.validation.summary(**{self.model.name: self.mixture.score}, **self.alone)
+        return dict.fromkeys(self.model.parts) | kept | {"blend": self.mixture.blend}, summary
 
     def add(self, name: str, settings: Walk | Ridge | HFGCL) -> None:
+        """Try a few settings of one more part, each beside the parts that are already chosen."""
         others, given = self.mixture, self.model.parts[name].model_fields_set
-        best: Mixture | None = None
 
         def attempt(settings: Walk | Ridge | HFGCL) -> float:
-            nonlocal best
-            parts = {**others.parts, name: self.learn(name, settings)}
-            trial = self.mix(parts, others.blend, 2)
-            if best is None or trial.score > best.score:
-                best = self.mixture = trial
+            part = self.learn(name, settings)
+            trial = self.mix({**others.parts, name: part}, others.blend, 2)
+            if self.mixture is others or trial.score > self.mixture.score:
+                self.mixture = trial
+                self.alone[name] = (self.mix({name: part}, trial.blend, 1) if others.parts else trial).score
             return trial.score
 
-        with suppress(TimeoutError):
-            if isinstance(settings, Ridge) and "penalty" not in given:
-                climb(settings, {"penalty": PENALTIES}, attempt)
-            else:
-                attempt(settings)
-            if isinstance(settings, HFGCL) and given.isdisjoint(SHALLOW):
-                attempt(settings.but(**SHALLOW))
-        if best is not None:
-            lone = self.mix({name: best.parts[name]}, best.blend, 1) if others.parts else best
-            self.alone[name] = lone.score
+        if isinstance(settings, Ridge):
+            start = settings.defaulting(**CAUTIOUS_RIDGE) if self.cautious else settings
+            penalties = [p for p in PENALTIES if not self.cautious or p >= start.penalty]
+            climb(start, {} if "penalty" in given else {"penalty": penalties}, attempt)
+            return
+        attempt(settings)
+        # On a large catalogue a second training is tried only if the first falls well behind.
+        behind = not self.large or self.alone[name] < 0.85 * max(self.alone.values())
+        if isinstance(settings, HFGCL) and given.isdisjoint(SHALLOW) and behind:
+            attempt(settings.but(**SHALLOW))
+
+    def finer(self, name: str, settings: Walk | Ridge | HFGCL) -> Walk | Ridge | HFGCL:
+        if not self.large or self.model.time_budget or len(self.data) > FINER_PAIRS:
+            return settings
+        given = self.model.parts[name].model_fields_set | self.model.model_fields_set
+        return settings.but(**{key: value for key, value in FINER.get(name, {}).items() if key not in given})
 
     def drop_if_idle(self, name: str) -> None:
         mixture = self.mixture
@@ -117,8 +137,6 @@ class Search:
                 raise TimeoutError
 
         learned: Any
-        if len(train) > 5e6:
-            progress.say(f"Validating the {name} part.")
         if isinstance(settings, HFGCL):
             learned = settings.learn(train, replace(self.run, watch=watch)).scorer.factors
         else:
@@ -127,14 +145,15 @@ class Search:
 
     def mix(self, parts: Mapping[str, Part], start: Blend, passes: int) -> Mixture:
         """The best weights for these parts."""
-        if "blend" in self.model.model_fields_set:
-            passes = 0
+        passes, fixed = passes * self.weighs, CAUTIOUS_FIXED if self.cautious else ()
         if self.mixture.parts and self.spare < (passes + 1) * self.check_seconds:
             raise TimeoutError
         began, learned = time.monotonic(), {name: part.learned for name, part in parts.items()}
         factors: Any = learned.pop("hfgcl", None)
         sparse = {name: weights for name, weights in learned.items() if isinstance(weights, Neighbours)}
-        blended = self.validation.blend(Parts(self.validation.train, factors, sparse), start, passes)
+        blended = self.validation.blend(
+            Parts(self.validation.train, factors, sparse), start, passes, fixed=fixed
+        )
         self.check_seconds = (time.monotonic() - began) / (passes + 1)
         return Mixture(parts, *blended)
 
@@ -143,3 +162,11 @@ class Search:
         """The seconds that are not needed to learn the chosen parts from all the data."""
         needed = AGAIN * sum(part.seconds for part in self.mixture.parts.values()) + self.check_seconds
         return self.run.seconds_left - needed
+
+
+def _halfway(blend: Blend) -> Blend:
+    """With each item-item weight at the geometric mean of its own and the cautious one."""
+    terms = {name: (blend.term(name), CAUTIOUS.term(name).weight) for name in ("ridge", "walk")}
+    return blend.but(
+        **{name: term.but(weight=round(math.sqrt(term.weight * to), 4)) for name, (term, to) in terms.items()}
+    )

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 LONGEST_HISTORY = 2000  # a longer one is sampled, since its cost grows with its square
 RIDGE_PAIRS = 2e7  # above this, the regression learns from a sample of the users
+EXACT_ITEMS = 4096  # up to this, one regression takes every item
 RIDGE_ITEMS = 200_000  # above this, the walk does the work alone
 
 
@@ -42,14 +43,14 @@ class Ridge(Settings):
     """A user with n items has weight n^-user_power."""
     neighbours: int = Field(400, ge=1, le=100_000)
     """The most weights that an item keeps."""
-    support: int = Field(2048, ge=1, le=20_000)
+    support: int = Field(1024, ge=1, le=20_000)
     """How many items each regression takes."""
 
     def weights(self, data: Interactions, seconds: float = math.inf) -> Neighbours:
         from fuserec.itemitem import local_ease, thinned
 
         pairs, count = thinned(data.pairs, LONGEST_HISTORY, RIDGE_PAIRS), len(data.items)
-        support = count if count <= 2 * self.support else self.support  # one solve is then the quicker
+        support = count if count <= EXACT_ITEMS else self.support
         kept = _kept(self.neighbours, data)
         return local_ease(pairs, count, self.penalty, self.user_power, kept, support, seconds)
 

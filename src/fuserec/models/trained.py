@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from fuserec.ranking import Recommender
 
 STEPS_AN_EPOCH = 128  # with no preset, a step grows with the data beyond this, so that time stays linear
+FEWEST_STEPS = 1000  # before stopping: a graph model scores well untrained, then worse, and only then better
 SCORES_A_CHECK = 1.5e8
 SAFE_BLEND = Blend(popularity=0.05, length_power=0.5)
 
@@ -68,7 +69,7 @@ class Trained(Method, Model):
             if (score := trainer.team.least(score)) > notes["score"]:
                 best = {"stop_at": trainer.step / trainer.batches.horizon, "blend": notes["latest"]}
                 notes |= {"score": score, "misses": 0, "best": best}
-            notes["done"] = notes["misses"] >= self.patience
+            notes["done"] = notes["misses"] >= self.patience and trainer.step >= FEWEST_STEPS
         return model.but(**notes["best"]), validation.summary(**{self.name: notes["score"]})
 
     def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:

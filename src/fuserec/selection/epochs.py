@@ -12,13 +12,12 @@ import numpy as np
 from fuserec.arrays import Ints
 from fuserec.blending.validation import DEPTH, Validation
 from fuserec.evaluation import Holdout
-from fuserec.models import Trained
+from fuserec.models.trained import FEWEST_STEPS, Trained
 from fuserec.ranking import Ranker, Scorer
 from fuserec.training.run import Progress, Run
 
 SPACING = 1.1  # each check comes a tenth later than the last, so a long run has few
 SCORES_A_CHECK = 3e8
-FEWEST_STEPS = 1000  # a graph model scores well untrained, then worse, and only then better
 
 
 @dataclass
