@@ -175,6 +175,7 @@ def _normalised(graph: Graph, dtype: torch.dtype) -> Tensor:
 
 def _gaps(graph: Graph) -> Tensor:
     """For each pair, how many lower items its user lacks, offset by user so that the whole is sorted."""
-    users = torch.repeat_interleave(graph.degrees[: graph.users])
-    place = torch.arange(graph.pairs, device=users.device) - graph.indptr[users]
-    return users * (graph.items + 1) + graph.indices[: graph.pairs] - graph.users - place
+    starts = graph.indptr[: graph.users]
+    offsets = torch.arange(graph.users, device=starts.device) * (graph.items + 1) + starts - graph.users
+    gaps = offsets.repeat_interleave(graph.degrees[: graph.users]).add_(graph.indices[: graph.pairs])
+    return gaps.sub_(torch.arange(graph.pairs, device=starts.device))  # in place, to halve the peak memory
