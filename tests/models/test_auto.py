@@ -1,17 +1,21 @@
 """What the default model chooses, and what it leaves alone."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import fuserec
 from fuserec import Auto, FuserecError
 from fuserec.blending.blend import Blend
+from fuserec.blending.validation import Validation
 from fuserec.data.synthetic import synthetic
 from fuserec.models import HFGCL, choosing
 from fuserec.models.base import Learned
 from fuserec.models.sparse import Ridge, Walk
 from fuserec.ranking import Factors, Scorer
 from fuserec.testing.logs import all_scores, log_of, scattered
+from fuserec.training.run import Run
 
 TRAIN, TEST = synthetic(600, 200, 12_000).split(0.2)
 QUICK = Auto(dim=32, hfgcl=HFGCL(preset="fast", epochs=4))
@@ -48,9 +52,35 @@ def test_a_part_that_earns_no_weight_is_not_trained_again_or_stored(monkeypatch)
         return Learned(Scorer(len(data.items), Factors(*vectors)))
 
     monkeypatch.setattr(HFGCL, "learn", noise)
-    rec = Auto().fit(TRAIN, device="cpu")
+    data = synthetic(4000, 500, 100_000)
+    rec = Auto().fit(data, device="cpu")
     assert chosen(rec).hfgcl is None and rec.scorer.factors is None and not rec.state
-    assert sizes and len(TRAIN) not in sizes
+    assert sizes and len(data) not in sizes
+
+
+@pytest.mark.parametrize(("most", "timed"), [(100, False), (100, True), (10_000, False)])
+def test_a_large_catalogue_gets_a_finer_last_fit_and_caution_if_it_has_no_times(most, timed, monkeypatch):
+    calls = []
+    monkeypatch.setattr(choosing, "LARGE_CATALOGUE", most)
+    monkeypatch.setattr(choosing.Search, "prefer_caution", lambda search: calls.append(search))
+    times = np.random.default_rng(0).permutation(len(TRAIN)) if timed else None
+    model = chosen(Auto(walk=None, hfgcl=None).fit(replace(TRAIN, times=times)))
+    assert bool(calls) == (most == 100 and not timed)
+    assert model.ridge.support == (3072 if most == 100 else 1024)
+
+
+def test_caution_is_taken_only_where_it_costs_little(monkeypatch):
+    search = choosing.Search(QUICK, TRAIN, Validation.of(TRAIN, 0), Run(device="cpu"))
+    for name, settings in QUICK.settled(TRAIN).parts.items():
+        search.add(name, settings)
+    free = search.mixture
+    monkeypatch.setattr(choosing, "CAUTION_COST", -1)
+    search.prefer_caution()
+    assert search.mixture is free
+    monkeypatch.setattr(choosing, "CAUTION_COST", 1)
+    search.prefer_caution()
+    blend, ridge = search.mixture.blend, search.mixture.parts["ridge"].settings
+    assert (ridge.user_power, blend.length_power, blend.ridge.source_power) == (1, 1, 0)
 
 
 def test_what_is_given_is_left_alone():

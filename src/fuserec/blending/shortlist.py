@@ -129,7 +129,7 @@ class Shortlist:
         factors, lists = self._parts.factors._replace(unit=True), self._lists
         users = Scorer(len(factors.items), factors).user_vectors(self._holdout.users, self._holdout.history)
         out = np.empty(lists.shape, np.float32)
-        in_threads(lambda *run: kernels.products(users, factors.items, lists, *run, out), len(out), 1024)
+        in_threads(lambda a, b: kernels.products(users, factors.items, lists, a, b, out), len(out), 1024)
         return out
 
     def _neighbour_sums(self, name: str) -> Floats:

@@ -59,7 +59,7 @@ def local_ease(
     # Relative to the typical pair's user and item, so that one penalty suits logs of any size.
     users /= np.average(users, weights=pairs.sizes)
     penalties = penalty * np.sqrt(degrees * np.exp(np.average(np.log(degrees), weights=degrees)))
-    groups = [np.arange(count)]
+    groups: list[Ints] = [np.arange(count)]
     if support < count:
         groups = list(_groups(groups[0], _sketch(by_user, degrees), max(support // 4, 1)))
     sources, values = np.empty((count, k), np.int32), np.empty((count, k), np.float32)

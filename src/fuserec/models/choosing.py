@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -27,14 +27,15 @@ if TYPE_CHECKING:
 SCORES_A_CHECK = 6e8
 PENALTIES = 0.3, 0.8, 2.0, 6.0, 16.0, 45.0, 120.0
 SHALLOW = {"first_layer": 1, "layers": 1, "temperature": 0.4}  # on a dense log, further hops only blur
-SLIGHT = 0.25  # a part with under this share of the largest weight has to show that it helps
+SLIGHT, LEAST_GAIN = 0.15, 0.005  # a part with under that share of the largest weight must gain this much
 AGAIN = 1.25  # the time to learn a part from all the data, beside its time on the validation's
 LARGE_CATALOGUE = 10_000
 # Pairs held out at random sit among their closest neighbours, as later ones will not. On a large catalogue
 # that flatters the item-item parts, so a log with no times keeps near to these weights.
 CAUTIOUS = Blend(ridge=Term(weight=0.5, target_power=-0.2), walk=Term(weight=0.15))
 CAUTIOUS_FIXED = "length_power", "source_power", "history_power"
-CAUTIOUS_RIDGE = {"user_power": 0.9}
+CAUTIOUS_USER_POWER = 1.0
+CAUTION_COST = 0.06  # the most of the validation score that is given up for it
 # The last fit of a large catalogue is finer than the trials, whose weights carry over.
 FINER = {"ridge": {"support": 3072}, "hfgcl": {"dim": 128}}
 FINER_PAIRS = 5e6  # above which that takes too long
@@ -64,9 +65,8 @@ class Search:
         self.model, self.data, self.run = model, data, run
         self.validation = validation.sample(SCORES_A_CHECK)
         self.large, self.weighs = len(data.items) > LARGE_CATALOGUE, "blend" not in model.model_fields_set
-        self.cautious = self.large and self.weighs and validation.by == "random"
-        self.mixture = Mixture({}, -math.inf, CAUTIOUS if self.cautious else model.blend)
-        self.alone: dict[str, float] = {}
+        self.mixture = Mixture({}, -math.inf, model.blend)
+        self.alone: dict[str, Mixture] = {}
         self.check_seconds = 0.0
 
     def best(self) -> tuple[Values, Values]:
@@ -79,14 +79,15 @@ class Search:
                 with suppress(TimeoutError):
                     self.add(name, settings)
                 bar.update()
+        self.mixture = max(self.mixture, *self.alone.values(), key=lambda one: one.score)
         with suppress(TimeoutError):
-            self.mixture = self.mix(self.mixture.parts, self.mixture.blend, 1)
+            if self.large and self.weighs and self.validation.by == "random":
+                self.prefer_caution()
             for name in reversed(list(self.mixture.parts)):
                 self.drop_if_idle(name)
-            if self.cautious and "hfgcl" in self.mixture.parts:
-                self.mixture = self.mix(self.mixture.parts, _halfway(self.mixture.blend), 0)
         kept = {name: self.finer(name, part.settings) for name, part in self.mixture.parts.items()}
-        summary = self.validation.summary(**{self.model.name: self.mixture.score}, **self.alone)
+        scores = {name: one.score for name, one in ({self.model.name: self.mixture} | self.alone).items()}
+        summary = self.validation.summary(**scores)
         return dict.fromkeys(self.model.parts) | kept | {"blend": self.mixture.blend}, summary
 
     def add(self, name: str, settings: Walk | Ridge | HFGCL) -> None:
@@ -98,19 +99,30 @@ class Search:
             trial = self.mix({**others.parts, name: part}, others.blend, 2)
             if self.mixture is others or trial.score > self.mixture.score:
                 self.mixture = trial
-                self.alone[name] = (self.mix({name: part}, trial.blend, 1) if others.parts else trial).score
+                self.alone[name] = self.mix({name: part}, trial.blend, 1) if others.parts else trial
             return trial.score
 
         if isinstance(settings, Ridge):
-            start = settings.defaulting(**CAUTIOUS_RIDGE) if self.cautious else settings
-            penalties = [p for p in PENALTIES if not self.cautious or p >= start.penalty]
-            climb(start, {} if "penalty" in given else {"penalty": penalties}, attempt)
+            climb(settings, {} if "penalty" in given else {"penalty": PENALTIES}, attempt)
             return
         attempt(settings)
         # On a large catalogue a second training is tried only if the first falls well behind.
-        behind = not self.large or self.alone[name] < 0.85 * max(self.alone.values())
-        if isinstance(settings, HFGCL) and given.isdisjoint(SHALLOW) and behind:
+        behind = self.alone[name].score < 0.85 * max(one.score for one in self.alone.values())
+        if isinstance(settings, HFGCL) and given.isdisjoint(SHALLOW) and (behind or not self.large):
             attempt(settings.but(**SHALLOW))
+
+    def prefer_caution(self) -> None:
+        parts = dict(self.mixture.parts)
+        if "hfgcl" not in parts or len(parts) == 1:
+            return
+        if self.model.ridge and "ridge" in parts and isinstance(chosen := parts["ridge"].settings, Ridge):
+            penalty = max(chosen.penalty, self.model.ridge.penalty)
+            firmer = self.model.ridge.defaulting(penalty=penalty, user_power=CAUTIOUS_USER_POWER)
+            parts["ridge"] = self.learn("ridge", firmer)
+        cautious = self.mix(parts, _halfway(self.mix(parts, CAUTIOUS, 2, CAUTIOUS_FIXED).blend), 0)
+        print("CAUTION", cautious.score, self.mixture.score, cautious.blend)
+        if cautious.score >= (1 - CAUTION_COST) * self.mixture.score:
+            self.mixture = cautious
 
     def finer(self, name: str, settings: Walk | Ridge | HFGCL) -> Walk | Ridge | HFGCL:
         if not self.large or self.model.time_budget or len(self.data) > FINER_PAIRS:
@@ -121,8 +133,8 @@ class Search:
     def drop_if_idle(self, name: str) -> None:
         mixture = self.mixture
         if mixture.weight(name) < SLIGHT * max(map(mixture.weight, mixture.parts)):
-            without = self.mix({n: part for n, part in mixture.parts.items() if n != name}, mixture.blend, 1)
-            if without.score >= mixture.score:
+            without = self.mix({n: part for n, part in mixture.parts.items() if n != name}, mixture.blend, 0)
+            if without.score >= (1 - LEAST_GAIN) * mixture.score:
                 self.mixture = without
 
     def learn(self, name: str, settings: Walk | Ridge | HFGCL) -> Part:
@@ -143,9 +155,11 @@ class Search:
             learned = settings.weights(train, allowed)
         return Part(settings, learned, time.monotonic() - began)
 
-    def mix(self, parts: Mapping[str, Part], start: Blend, passes: int) -> Mixture:
+    def mix(
+        self, parts: Mapping[str, Part], start: Blend, passes: int, fixed: Container[str] = ()
+    ) -> Mixture:
         """The best weights for these parts."""
-        passes, fixed = passes * self.weighs, CAUTIOUS_FIXED if self.cautious else ()
+        passes *= self.weighs
         if self.mixture.parts and self.spare < (passes + 1) * self.check_seconds:
             raise TimeoutError
         began, learned = time.monotonic(), {name: part.learned for name, part in parts.items()}
