@@ -121,7 +121,7 @@ def test_given_settings_stay_fixed_and_parts_are_reached():
     assert set(space_of(RP3beta(alpha=1), DATA, None)) == {"beta", "neighbours"}
     assert set(space_of(fuserec.MF(), DATA, None)) == {"l2", "learning_rate"}
     assert (span := space_of(EASE(), DATA, None)["penalty"]).log and span.low < 300 < span.high
-    assert "ridge.penalty" in space_of(Auto(), DATA, None)
+    assert {"ridge.penalty", "hfgcl.learning_rate"} <= set(space_of(Auto(), DATA, None))
     assert changed(Auto(), {"ridge.penalty": 2.0}).ridge.penalty == 2
 
 

@@ -16,7 +16,7 @@ from fuserec.settings import Settings
 
 S = TypeVar("S", bound=Settings)
 Space = dict[str, BaseDistribution]
-"""By name. A setting of a part is written as `graph.temperature`."""
+"""By name. A setting of a part is written as `hfgcl.temperature`."""
 Vary = Mapping[str, str | Sequence[Any]]
 
 RANGES = {"l2": (1e-7, 1e-2), "layers": (0, 4), "first_layer": (0, 3)}
@@ -53,7 +53,8 @@ def _usual(given: Settings, data: Interactions) -> Iterator[tuple[str, BaseDistr
         if name in LEFT or field.default == 0:  # the method does without it: with layers, MF is not MF
             continue
         if isinstance(value, Settings):
-            yield from ((f"{name}.{inner}", span) for inner, span in _usual(value, data))
+            part = getattr(given, name) or value  # as it was given, since settling sets more of it
+            yield from ((f"{name}.{inner}", span) for inner, span in _usual(part, data))
         elif name not in given.model_fields_set and (ends := _ends(settled, name, field.annotation)):
             yield name, _span(*_within(ends, field.metadata, field.annotation))
 

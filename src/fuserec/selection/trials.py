@@ -37,7 +37,8 @@ def try_out(
     """
     if model.preset is None:
         reporting = _Reporting(validation.train, validation.holdout, validation.by, report=report)
-        return dict(model.choose(data, reporting, run)[1]), {}
+        # Only a training's checks are in step from one trial to the next.
+        return dict(model.choose(data, reporting if isinstance(model, Trained) else validation, run)[1]), {}
     model, validation = model.settled(data), validation.sample(SCORES_A_CHECK)
     if not isinstance(model, Trained):
         score = validation.score(model.learn(validation.train, run).scorer)
