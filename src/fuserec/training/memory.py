@@ -54,8 +54,8 @@ def estimate(
     result = 4 * method.dim * (3 * items + (users if method.mix[0] else 0))
     if device == "cpu":
         return Need(training + result + (4 * method.dim * nodes if processes > 1 else 0))
-    # A recorded step has its own copy of what it allocates. A card indexes the pairs, and sorts to shuffle.
-    card = training + rows + layer + 8 * pairs + 32 * min(pairs, PAIRS_A_SHUFFLE)
+    # A card first indexes the pairs. Later it sorts to shuffle, and a recorded step has buffers of its own.
+    card = training + max(8 * pairs, 32 * min(pairs, PAIRS_A_SHUFFLE) + rows + layer)
     return Need(max(16 * pairs, 3 * table + result, 4 * method.dim * nodes + result), card)
 
 
