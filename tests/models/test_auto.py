@@ -66,7 +66,7 @@ def test_a_large_catalogue_gets_a_finer_last_fit_and_caution_if_it_has_no_times(
     times = np.random.default_rng(0).permutation(len(TRAIN)) if timed else None
     model = chosen(Auto(walk=None, hfgcl=None).fit(replace(TRAIN, times=times)))
     assert bool(calls) == (most == 100 and not timed)
-    assert model.ridge.support == (3072 if most == 100 else 1024)
+    assert model.ridge.support == (4096 if most == 100 else 1024)
 
 
 def test_caution_is_taken_only_where_it_costs_little(monkeypatch):
@@ -80,7 +80,7 @@ def test_caution_is_taken_only_where_it_costs_little(monkeypatch):
     monkeypatch.setattr(choosing, "CAUTION_COST", 1)
     search.prefer_caution()
     blend, ridge = search.mixture.blend, search.mixture.parts["ridge"].settings
-    assert (ridge.user_power, blend.length_power, blend.ridge.source_power) == (1, 1, 0)
+    assert (ridge.user_power, blend.length_power, blend.ridge.source_power) == (0.9, 1, 0)
 
 
 def test_what_is_given_is_left_alone():

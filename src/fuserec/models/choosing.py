@@ -34,10 +34,10 @@ LARGE_CATALOGUE = 10_000
 # that flatters the item-item parts, so a log with no times keeps near to these weights.
 CAUTIOUS = Blend(ridge=Term(weight=0.5, target_power=-0.2), walk=Term(weight=0.15))
 CAUTIOUS_FIXED = "length_power", "source_power", "history_power"
-CAUTIOUS_USER_POWER = 1.0
+CAUTIOUS_USER_POWER = 0.9
 CAUTION_COST = 0.06  # the most of the validation score that is given up for it
 # The last fit of a large catalogue is finer than the trials, whose weights carry over.
-FINER = {"ridge": {"support": 3072}, "hfgcl": {"dim": 128}}
+FINER = {"ridge": {"support": 4096}, "hfgcl": {"dim": 128}}
 FINER_PAIRS = 5e6  # above which that takes too long
 
 
@@ -120,7 +120,6 @@ class Search:
             firmer = self.model.ridge.defaulting(penalty=penalty, user_power=CAUTIOUS_USER_POWER)
             parts["ridge"] = self.learn("ridge", firmer)
         cautious = self.mix(parts, _halfway(self.mix(parts, CAUTIOUS, 2, CAUTIOUS_FIXED).blend), 0)
-        print("CAUTION", cautious.score, self.mixture.score, cautious.blend)
         if cautious.score >= (1 - CAUTION_COST) * self.mixture.score:
             self.mixture = cautious
 
