@@ -35,7 +35,9 @@ class Trained(Method, Model):
         batches = math.ceil(len(data) / self.batch_size / STEPS_AN_EPOCH)
         batches = shareable(batches) if batches > 2 else batches
         rate = self.learning_rate * min(batches**0.3, 4)
-        return {"epochs": 1000, "batches_per_step": batches, "learning_rate": rate}
+        # With fewer steps, a long memory of the first large gradients would stall Adam for many epochs.
+        beta2 = 0.98 if batches > 1 else self.beta2
+        return {"epochs": 1000, "batches_per_step": batches, "learning_rate": rate, "beta2": beta2}
 
     def unvalidated(self, data: Interactions) -> Self:
         return self.but(epochs=self.epochs, blend=self.blend or SAFE_BLEND).settled(data)
