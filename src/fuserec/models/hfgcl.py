@@ -78,7 +78,8 @@ class HFGCL(Trained):
         return {**FAST, "epochs": epochs, "batches_per_step": batches}
 
     def continued(self) -> Self:
-        return super().continued().but(spectral_rounds=0)
+        # At the full rate, a part of an epoch undoes more than it teaches.
+        return super().continued().but(spectral_rounds=0, learning_rate=self.learning_rate / 8)
 
     def prepare(self, net: Network) -> None:
         from fuserec.training.start import spectral
