@@ -41,7 +41,7 @@ def _dealt(rows: torch.Tensor, processes: int) -> torch.Tensor:
     """An equal share for each process, filled up with zeros."""
     if spare := -len(rows) % processes:
         rows = torch.nn.functional.pad(rows, (0, 0, 0, spare))
-    return rows.unflatten(0, (processes, -1))
+    return torch.unflatten(rows, 0, (processes, -1))
 
 
 def _lengths(net: Network, vectors: torch.Tensor) -> torch.Tensor:
