@@ -100,7 +100,7 @@ class Team:
         return self.least(number) == -self.least(-number)
 
     def _swap(self, parts: Tensor) -> Tensor:
-        sent, received = parts.new_empty(2, *parts.shape, dtype=self._wire)
+        sent, received = parts.new_empty(2, *parts.shape, dtype=self._wire).unbind()
         self._call(dist.all_to_all_single, received, sent.copy_(parts))
         return received
 

@@ -30,7 +30,8 @@ def factors(net: Network, mix: Mix) -> Factors:
     ridge = torch.eye(net.dim) * (1e-4 * gram.diagonal().mean() + 1e-30)
     linear = torch.linalg.solve(gram + ridge, (sums.T @ table[users]).double()).float()
     history = table[items] @ linear / mix[0]
-    return Factors(*map(to_numpy, (table[items], history, table[users].addmm_(sums, linear, alpha=-1))))
+    rest = table[users].addmm_(sums, linear, alpha=-1)
+    return Factors(to_numpy(table[items]), to_numpy(history), to_numpy(rest))
 
 
 def to_numpy(tensor: Tensor) -> Floats:
