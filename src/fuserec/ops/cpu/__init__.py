@@ -177,10 +177,13 @@ def _lengthen(tensor: Tensor, multiple: int, value: float = 0) -> Tensor:
 
 
 def _runs(graph: Graph, threads: int) -> Any:
-    """Bounds that cut the nodes into runs of equal work, each small enough to repack in cache."""
+    """The first and last node of runs of equal work, each small enough to repack in cache."""
     work = graph.indptr.numpy() + 8 * np.arange(graph.nodes + 1)
     count = threads * (1 + int(work[-1]) // (threads << 15))
-    return np.searchsorted(work, np.linspace(0, work[-1], count + 1))
+    bounds = np.searchsorted(work, np.linspace(0, work[-1], count + 1))
+    # Each thread takes one block of these. Dealt out in turn, none gets only the side that misses the cache.
+    dealt = np.arange(count).reshape(-1, threads).T.ravel()
+    return np.stack([bounds[dealt], bounds[dealt + 1]], 1)
 
 
 def _owners(graph: Graph) -> Tensor:

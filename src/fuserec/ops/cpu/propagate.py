@@ -47,8 +47,8 @@ def hop(dim: int) -> Callable[..., None]:
         linked: int,
     ) -> None:
         """See `Hop`. An empty array stands for one that is absent. Unsigned indices need no wrapping."""
-        for run in prange(len(runs) - 1):
-            first, last, zero = runs[run], runs[run + 1], zeros(lanes)
+        for run in prange(len(runs)):
+            first, last, zero = runs[run, 0], runs[run, 1], zeros(lanes)
             bounds, edges = _edges(indptr, indices, head, first, last, linked)
             for column in range(0, dim, lanes):
                 for node in range(first, last):
