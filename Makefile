@@ -7,8 +7,9 @@ DATA ?= data/yelp2018
 demo: .venv/ready
 	$(BIN)/fuserec demo
 
+# Two workers share the cores, so no thread may spin while it waits.
 test: lint
-	$(BIN)/pytest -q
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: .venv/ready
 	$(BIN)/ruff check .
