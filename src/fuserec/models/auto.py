@@ -59,7 +59,8 @@ class Auto(Model):
 
     def unvalidated(self, data: Interactions) -> Self:
         slow = [name for name in list(self.parts)[1:] if not self.affords(name, data, self.time_budget)]
-        return self.but(**dict.fromkeys(slow)).settled(data)
+        safe = self.blend.but(walk=self.blend.walk.but(target_power=-0.1))  # a walk leans to popular items
+        return self.but(**dict.fromkeys(slow)).defaulting(blend=safe).settled(data)
 
     def affords(self, work: str, data: Interactions, seconds: float | None) -> bool:
         fixed, each = LEAST_SECONDS[work]
