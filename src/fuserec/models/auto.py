@@ -58,7 +58,8 @@ class Auto(Model):
         return model.but(hfgcl=self.hfgcl.defaulting(dim=self.dim).settled(data))
 
     def unvalidated(self, data: Interactions) -> Self:
-        slow = [name for name in list(self.parts)[1:] if not self.affords(name, data, self.time_budget)]
+        each = self.time_budget and self.time_budget / len(self.parts)
+        slow = [name for name in list(self.parts)[1:] if not self.affords(name, data, each)]
         safe = self.blend.but(walk=self.blend.walk.but(target_power=-0.1))  # a walk leans to popular items
         return self.but(**dict.fromkeys(slow)).defaulting(blend=safe).settled(data)
 
