@@ -6,13 +6,12 @@ The log has 12-character ids, a user for each 20 rows and an item for each 100, 
 """
 
 import argparse
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from measuring import python
 
 _PANDAS = """
 import sys, pandas
@@ -57,15 +56,6 @@ def write_log(path: Path, rows: int, times: bool) -> None:
             )
 
 
-def run(*arguments: str) -> tuple[float, float]:
-    """Seconds and peak MiB. A child starts with its parent's peak, so this process stays small."""
-    start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen([sys.executable, *arguments]).pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {arguments}")
-    return time.perf_counter() - start, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, default=10_000_000)
@@ -80,12 +70,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         log = str(args.log or Path(folder, "log.csv"))
         if not args.log:
-            run(__file__, *sys.argv[1:], "--write", log)
-        rounds = [[run("-c", PROGRAMS[name], log) for name in args.only] for _ in range(args.repeats)]
+            python(__file__, *sys.argv[1:], "--write", log)
+        rounds = [[python("-c", PROGRAMS[name], log) for name in args.only] for _ in range(args.repeats)]
     for name, runs in zip(args.only, zip(*rounds, strict=True), strict=True):
-        seconds, peaks = zip(*runs, strict=True)
+        seconds, peaks, _ = zip(*runs, strict=True)
         spread = f"{min(seconds):.2f} to {max(seconds):.2f}"
-        print(f"{name:14}{statistics.median(seconds):7.2f} s ({spread}){max(peaks):9,.0f} MiB")
+        print(f"{name:14}{statistics.median(seconds):7.2f} s ({spread}){max(peaks) / 2**20:9,.0f} MiB")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import torch
+from measuring import part
 from plain import METHODS, Baseline
 
 import fuserec
@@ -155,7 +156,7 @@ def main():
     parser.add_argument("--turns", type=int, default=3, help="how often each form is timed")
     parser.add_argument("--epochs", action="store_true", help="time whole epochs, which suits a GPU")
     options = parser.parse_args()
-    data, device = fuserec.read(next(options.data.glob("train.txt*"))), options.device
+    data, device = fuserec.read(part(options.data, "train")), options.device
     machine = f"{torch.get_num_threads()} threads" if device == "cpu" else torch.cuda.get_device_name(device)
     print(f"{data!r}, {machine}\n")
     print(f"| {'Epoch' if options.epochs else 'Step'} | fuserec, ms | Plain, ms | Ratio | Note |")
