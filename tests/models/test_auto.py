@@ -10,7 +10,7 @@ from fuserec import Auto, FuserecError
 from fuserec.blending.blend import Blend
 from fuserec.blending.validation import Validation
 from fuserec.data.synthetic import synthetic
-from fuserec.models import HFGCL, choosing
+from fuserec.models import HFGCL, caution, choosing
 from fuserec.models.base import Learned
 from fuserec.models.sparse import Ridge, Walk
 from fuserec.ranking import Factors, Scorer
@@ -74,10 +74,10 @@ def test_caution_is_taken_only_where_it_costs_little(monkeypatch):
     for name, settings in QUICK.settled(TRAIN).parts.items():
         search.add(name, settings)
     free = search.mixture
-    monkeypatch.setattr(choosing, "CAUTION_COST", -1)
+    monkeypatch.setattr(caution, "COST", -1)
     search.prefer_caution()
     assert search.mixture is free
-    monkeypatch.setattr(choosing, "CAUTION_COST", 1)
+    monkeypatch.setattr(caution, "COST", 1)
     search.prefer_caution()
     blend, ridge = search.mixture.blend, search.mixture.parts["ridge"].settings
     assert (ridge.user_power, blend.length_power, blend.ridge.source_power) == (0.9, 1, 0)

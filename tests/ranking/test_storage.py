@@ -4,11 +4,12 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from fuserec import FuserecError, files, load
+from fuserec import FuserecError, files, load, update
 from fuserec.ranking import storage
 from tests.ranking.reference import FULL, SHAPES, by_bias, case, log, titled
 
@@ -33,6 +34,15 @@ def test_a_model_comes_back_whole(shape, tmp_path):
 def test_times_titles_and_integer_ids_come_back(tmp_path):
     titled(by_bias(log([(1, 5), (1, 6)], times=[1, 2], integer=True)), "AB").save(tmp_path)
     assert load(tmp_path).history(1).to_pydict() == {"item_id": [6, 5], "title": ["B", "A"]}
+
+
+def test_a_model_of_the_first_release_opens_whole_and_can_be_updated():
+    rec = load(Path(__file__).parent / "released" / "format1")
+    best = rec.recommend(0, 3).to_pydict()
+    assert best["title"] == ["Title 1", "Title 13", "Title 12"]
+    assert best["score"] == pytest.approx([1.597651, 1.169389, 0.922572], abs=1e-5)
+    updated = update(rec, log([(0, 1), (99, 1)], integer=True), device="cpu")
+    assert len(updated.data) == 54 and updated.info["settings"] == rec.info["settings"]
 
 
 def test_a_new_process_recommends_with_no_torch_and_no_data(saved):

@@ -46,10 +46,16 @@ class Validation:
                 train, held = data.split(SHARE, by, seed)
             except FuserecError:
                 continue
-            holdout = Holdout.of(train, held)
-            if len(holdout.users) >= FEWEST_USERS and len(holdout.truth.indices) >= FEWEST_PAIRS:
-                return cls(train, holdout, by)
+            if validation := cls.on(train, held, by):
+                return validation
         return None
+
+    @classmethod
+    def on(cls, train: Interactions, held: Interactions, by: str) -> Validation | None:
+        """None if too little of `held` can be scored."""
+        holdout = Holdout.of(train, held)
+        enough = len(holdout.users) >= FEWEST_USERS and len(holdout.truth.indices) >= FEWEST_PAIRS
+        return cls(train, holdout, by) if enough else None
 
     def sample(self, scores: float) -> Validation:
         """The same with fewer users, so that ranking for them takes about this many scores."""

@@ -117,7 +117,7 @@ def summary(rec: "Recommender") -> str:
     lines = [f"{info['model']} learned from {sizes} in {info['seconds']:.1f} s."]
     lines += models.MODELS[info["model"]](**info["settings"]).describe()
     if "updates" in info:
-        lines.append(f"This is update {info['updates']}, with the settings of the first fit.")
+        lines.append(f"This is update {info['updates']}.")
     elif validation := info["validation"]:
         held = {"random": "a random tenth", "time": "the latest tenth", "last": "each user's last"}
         lines.append(

@@ -73,6 +73,11 @@ class Auto(Model):
         settings, summary = Search(self, data, validation, run).best()
         return self.but(**settings), summary
 
+    def revised(self, previous: Recommender, new: Interactions, run: Run) -> Self:
+        from fuserec.models.revising import revised
+
+        return revised(self, previous, new, run)
+
     def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
         from fuserec.blending.parts import Parts
 

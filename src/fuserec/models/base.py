@@ -82,13 +82,17 @@ class Model(Settings):
         """With no preset, the settings for a log that is too small to validate."""
         return self.settled(data)
 
+    def revised(self, previous: Recommender, new: Interactions, run: Run) -> Self:
+        """The settings for an update of `previous`, which was learned with these."""
+        return self
+
     def describe(self) -> list[str]:
         """A few lines on the settings that were used."""
         return [f"Settings: {listed(self)}"] if listed(self) else []
 
     @abstractmethod
     def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
-        """Learn with exactly these settings. `previous` had the same, and part of the data."""
+        """Learn with exactly these settings. `previous` is the same kind of model, from part of the data."""
 
     def _plan(self, data: Interactions, run: Run) -> tuple[Self, Values | None]:
         from fuserec.blending.validation import Validation

@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from fuserec import progress
-from fuserec.blending.blend import Blend, Term
+from fuserec.blending.blend import Blend
 from fuserec.blending.parts import Parts
 from fuserec.blending.validation import Validation
 from fuserec.data import Interactions
+from fuserec.models import caution
 from fuserec.models.base import Values
 from fuserec.models.hfgcl import HFGCL
 from fuserec.models.search import climb
@@ -30,12 +31,6 @@ SHALLOW = {"first_layer": 1, "layers": 1, "temperature": 0.4}  # on a dense log,
 SLIGHT, LEAST_GAIN = 0.15, 0.005  # a part with under that share of the largest weight must gain this much
 AGAIN = 1.25  # the time to learn a part from all the data, beside its time on the validation's
 LARGE_CATALOGUE = 10_000
-# Pairs held out at random sit among their closest neighbours, as later ones will not. On a large catalogue
-# that flatters the item-item parts, so a log with no times keeps near to these weights.
-CAUTIOUS = Blend(ridge=Term(weight=0.5, target_power=-0.2), walk=Term(weight=0.15))
-CAUTIOUS_FIXED = "length_power", "source_power", "history_power"
-CAUTIOUS_USER_POWER = 0.9
-CAUTION_COST = 0.06  # the most of the validation score that is given up for it
 # The last fit of a large catalogue is finer than the trials, whose weights carry over.
 FINER = {"ridge": {"support": 4096}, "hfgcl": {"dim": 128}}
 FINER_PAIRS = 5e6  # above which that takes too long
@@ -67,7 +62,7 @@ class Search:
         self.large, self.weighs = len(data.items) > LARGE_CATALOGUE, "blend" not in model.model_fields_set
         self.mixture = Mixture({}, -math.inf, model.blend)
         self.alone: dict[str, Mixture] = {}
-        self.check_seconds = 0.0
+        self.check_seconds, self.cautious = 0.0, False
 
     def best(self) -> tuple[Values, Values]:
         """The settings that differ from the model's, and the summary of their validation."""
@@ -87,7 +82,10 @@ class Search:
                 self.drop_if_idle(name)
         kept = {name: self.finer(name, part.settings) for name, part in self.mixture.parts.items()}
         scores = {name: one.score for name, one in ({self.model.name: self.mixture} | self.alone).items()}
-        summary = self.validation.summary(**scores)
+        chosen = ["blend"] * self.weighs  # which an update may revise
+        if "ridge" in kept:
+            chosen += sorted({"penalty", "support"} - self.model.parts["ridge"].model_fields_set)
+        summary = self.validation.summary(**scores) | {"chosen": chosen, "cautious": self.cautious}
         return dict.fromkeys(self.model.parts) | kept | {"blend": self.mixture.blend}, summary
 
     def add(self, name: str, settings: Walk | Ridge | HFGCL) -> None:
@@ -117,11 +115,11 @@ class Search:
             return
         if self.model.ridge and "ridge" in parts and isinstance(chosen := parts["ridge"].settings, Ridge):
             penalty = max(chosen.penalty, self.model.ridge.penalty)
-            firmer = self.model.ridge.defaulting(penalty=penalty, user_power=CAUTIOUS_USER_POWER)
+            firmer = self.model.ridge.defaulting(penalty=penalty, user_power=caution.USER_POWER)
             parts["ridge"] = self.learn("ridge", firmer)
-        cautious = self.mix(parts, _halfway(self.mix(parts, CAUTIOUS, 2, CAUTIOUS_FIXED).blend), 0)
-        if cautious.score >= (1 - CAUTION_COST) * self.mixture.score:
-            self.mixture = cautious
+        cautious = self.mix(parts, caution.halfway(self.mix(parts, caution.START, 2, caution.FIXED).blend), 0)
+        if cautious.score >= (1 - caution.COST) * self.mixture.score:
+            self.mixture, self.cautious = cautious, True
 
     def finer(self, name: str, settings: Walk | Ridge | HFGCL) -> Walk | Ridge | HFGCL:
         if not self.large or self.model.time_budget or len(self.data) > FINER_PAIRS:
@@ -175,11 +173,3 @@ class Search:
         """The seconds that are not needed to learn the chosen parts from all the data."""
         needed = AGAIN * sum(part.seconds for part in self.mixture.parts.values()) + self.check_seconds
         return self.run.seconds_left - needed
-
-
-def _halfway(blend: Blend) -> Blend:
-    """With each item-item weight at the geometric mean of its own and the cautious one."""
-    terms = {name: (blend.term(name), CAUTIOUS.term(name).weight) for name in ("ridge", "walk")}
-    return blend.but(
-        **{name: term.but(weight=round(math.sqrt(term.weight * to), 4)) for name, (term, to) in terms.items()}
-    )

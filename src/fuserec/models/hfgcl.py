@@ -5,13 +5,14 @@ The equations are reconstructed from the paper's prose: see docs/method.md.
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
 from fuserec.models.base import Values
 from fuserec.models.trained import Trained, shareable
-from fuserec.training.method import L2, ContrastWeight, Epochs, Temperature
+from fuserec.training.method import L2, MOST_BATCHES, ContrastWeight, Epochs, Temperature
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -29,13 +30,12 @@ ABLATIONS: dict[str, Values] = {
     "w/o view": {"contrast": "self"},
     "w/o CL": {"contrast": "none"},
 }
-FAST_STEPS = 300
+FAST_STEPS, PAIRS_A_NODE = 300, 35  # in the whole schedule
 FAST: Values = {
     "batch_size": 1024,
     "learning_rate": 1.6e-3,
     "beta1": 0.8,
     "beta2": 0.9,
-    "cooldown": 0.1,
     "spectral_rounds": 16,
 }
 
@@ -70,16 +70,25 @@ class HFGCL(Trained):
     def implied(self, data: Interactions) -> Values:
         if self.preset == "paper":
             return super().implied(data)
+        # A sparse log takes more passes, and can spare more of them for cooling down.
+        passes = min(max(round(PAIRS_A_NODE * (len(data.users) + len(data.items)) / len(data)), 2), 6)
         # The same number of steps for any log: a large one takes larger steps, and a small one more epochs.
         # Epochs are whole, since a part of one favours the pairs that it happens to hold.
         size = self.batch_size if "batch_size" in self.model_fields_set else FAST["batch_size"]
-        batches = shareable(2 * len(data) / size / FAST_STEPS)
-        epochs = min(max(round(FAST_STEPS * batches * size / len(data)), 2), 40)
-        return {**FAST, "epochs": epochs, "batches_per_step": batches}
+        batches = shareable(passes * len(data) / size / FAST_STEPS)
+        epochs = min(max(round(FAST_STEPS * batches * size / len(data)), passes), 40)
+        return {**FAST, "epochs": epochs, "batches_per_step": batches, "cooldown": 0.4 if passes > 2 else 0.1}
 
     def continued(self) -> Self:
-        # At the full rate, a part of an epoch undoes more than it teaches.
-        return super().continued().but(spectral_rounds=0, learning_rate=self.learning_rate / 8)
+        # Whole epochs again, made cheap by smaller batches in larger steps.
+        size, batches = max(self.batch_size // 2, 2), min(4 * self.batches_per_step, MOST_BATCHES)
+        schedule = {"epochs": math.ceil(self.epochs * self.stop_at / 3), "stop_at": 1, "cooldown": 0.3}
+        return self.but(**schedule, batch_size=size, batches_per_step=batches, spectral_rounds=0)
+
+    @property
+    def carried(self) -> float:
+        # The contrastive loss ignores lengths, which would grow with each update until steps had no effect.
+        return 0.7 if self.contrast != "none" and self.contrast_weight else 1.0
 
     def prepare(self, net: Network) -> None:
         from fuserec.training.start import spectral

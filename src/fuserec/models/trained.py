@@ -15,7 +15,8 @@ from fuserec.training.run import Run
 if TYPE_CHECKING:
     from fuserec.blending.validation import Validation
     from fuserec.data import Interactions
-    from fuserec.ranking import Recommender
+    from fuserec.ranking import Factors, Recommender
+    from fuserec.training.loop import Trainer
 
 STEPS_AN_EPOCH = 128  # with no preset, a step grows with the data beyond this, so that time stays linear
 FEWEST_STEPS = 1000  # before stopping: a graph model scores well untrained, then worse, and only then better
@@ -46,6 +47,11 @@ class Trained(Method, Model):
         """The short schedule on which an update goes on from trained vectors."""
         return self.but(epochs=self.epochs * self.stop_at / 8, stop_at=1, cooldown=1)
 
+    @property
+    def carried(self) -> float:
+        """The share of their length that trained vectors have at the start of an update."""
+        return 1.0
+
     def admit(self, data: Interactions, run: Run) -> None:
         """Refuse a training that could not finish, before any time goes on validation."""
         from fuserec.training.loop import admit
@@ -74,15 +80,14 @@ class Trained(Method, Model):
             notes["done"] = notes["misses"] >= self.patience and trainer.step >= FEWEST_STEPS
         return model.but(**notes["best"]), validation.summary(**{self.name: notes["score"]})
 
+    def factors(self, previous: Recommender, run: Run) -> Factors | None:
+        """The vectors of a fitted model before any blend, as an update starts from them."""
+        return self._trainer(previous.data, run, previous).scorer().factors
+
     def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
         from fuserec.blending.parts import Parts
-        from fuserec.training.loop import Trainer
-        from fuserec.training.start import carry_over
 
-        trainer = Trainer(self if previous is None else self.continued(), data, run)
-        trainer.prepare()
-        if previous is not None:
-            carry_over(trainer.net, data, previous)
+        trainer = self._trainer(data, run, previous)
         for progress in trainer.rounds():
             if run.watch is not None and run.watch(progress):
                 break
@@ -90,6 +95,16 @@ class Trained(Method, Model):
         return Learned(
             Parts(data, scorer.factors).scorer(self.blend) if self.blend else scorer, trainer.state()
         )
+
+    def _trainer(self, data: Interactions, run: Run, previous: Recommender | None) -> Trainer:
+        from fuserec.training.loop import Trainer
+        from fuserec.training.start import carry_over
+
+        trainer = Trainer(self if previous is None else self.continued(), data, run)
+        trainer.prepare()
+        if previous is not None:
+            carry_over(trainer.net, data, previous, self.carried)
+        return trainer
 
 
 def shareable(batches: float) -> int:

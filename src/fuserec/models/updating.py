@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 def update(rec: Recommender, new: Interactions | Any, seed: int = 0, **options: Any) -> Recommender:
     """A new model of the old and the new interactions, which may bring new users and items.
 
-    It keeps the settings that `fit` chose, and trains briefly from the old vectors. `rec` is not changed.
-    The options are those of `fit`.
+    It trains briefly from the old vectors, with the settings that `fit` chose. The default model also adjusts
+    its weights to the new interactions. `rec` is not changed. The options are those of `fit`.
     """
     from fuserec.data import Interactions, read
     from fuserec.ranking import Recommender
@@ -28,10 +28,11 @@ def update(rec: Recommender, new: Interactions | Any, seed: int = 0, **options: 
         raise FuserecError(
             f"Cannot update a model of kind {name!r}: import the module that defines it first."
         )
-    data = rec.data.merge(new if isinstance(new, Interactions) else read(new))
-    updates, scorer, state = rec.info.get("updates", 0) + 1, rec.scorer, rec.state
+    new = new if isinstance(new, Interactions) else read(new)
+    data, scorer, state = rec.data.merge(new), rec.scorer, rec.state
+    info = {**rec.info, "updates": rec.info.get("updates", 0) + 1}
     if len(data) > len(rec.data):
-        run = Run(seed_for(Run(seed).seed, updates), **options)  # each update draws other batches
-        scorer, state = MODELS[name](**rec.info["settings"]).learn(data, run, rec)
-    info = {**rec.info, "updates": updates, "seconds": time.perf_counter() - began}
-    return Recommender(data, scorer, info, state)
+        run = Run(seed_for(Run(seed).seed, info["updates"]), **options)  # each update draws other batches
+        model = MODELS[name](**info["settings"]).revised(rec, new, run)
+        (scorer, state), info["settings"] = model.learn(data, run, rec), model.model_dump(mode="json")
+    return Recommender(data, scorer, info | {"seconds": time.perf_counter() - began}, state)

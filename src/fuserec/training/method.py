@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from fuserec.training.network import Network
 
+MOST_BATCHES = 1 << 20
 # A method that changes a default keeps the limits by using the same type.
 Dim = Annotated[int, Field(ge=1, le=8192, description="The length of each vector.")]
 Layers = Annotated[int, Field(ge=0, le=16, description="L, the number of hops over the graph.")]
@@ -41,7 +42,7 @@ class Method(Settings):
     """Adam's step size."""
     batch_size: int = Field(2048, ge=2, le=1 << 20)
     """The pairs of a batch, which are one another's negatives in a contrastive loss."""
-    batches_per_step: int = Field(1, ge=1, le=1 << 20)
+    batches_per_step: int = Field(1, ge=1, le=MOST_BATCHES)
     """Batches that share one pass over the graph and one update."""
     beta1: float = Field(0.9, ge=0, lt=1)
     """Adam's memory for the gradient."""

@@ -49,13 +49,13 @@ def _lengths(net: Network, vectors: torch.Tensor) -> torch.Tensor:
 
 
 @torch.no_grad()
-def carry_over(net: Network, data: Interactions, previous: Recommender) -> None:
+def carry_over(net: Network, data: Interactions, previous: Recommender, length: float) -> None:
     """Start from a model trained on part of the data. A new user or item starts among its neighbours."""
     for name, values in previous.state.items():
         if name != "table" and net.state[name].requires_grad:
             net.state[name].copy_(torch.tensor(values))
     users, items = data.users.find(previous.data.users), data.items.find(previous.data.items)
     known = torch.tensor(np.r_[users, items + len(data.users)], device=net.device).long()
-    trained = torch.tensor(previous.state["table"][:, net.columns], device=net.device)
+    trained = length * torch.tensor(previous.state["table"][:, net.columns], device=net.device)
     net.table.mul_(1e-3)[known] = trained
     net.table.add_(net.propagate([[0.0, 1.0]])[0])[known] = trained
