@@ -15,6 +15,7 @@ import time
 
 import faiss
 import numpy as np
+from measuring import timed
 
 import fuserec
 from fuserec.arrays import Rows
@@ -39,16 +40,10 @@ def made_up(items, spread):
     return Recommender(data, Scorer(items, Factors(vectors, vectors)))
 
 
-def timed(work, *arguments):
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
-
-
 def report(name, search, users):
     """`search` takes user numbers."""
-    one = statistics.median(timed(search, users[n : n + 1]) for n in range(30))
-    rate = len(users) / timed(search, users)
+    one = statistics.median(timed(search, users[n : n + 1])[1] for n in range(30))
+    rate = len(users) / timed(search, users)[1]
     print(f"  {name:12} one user {one * 1e3:7.2f} ms   in a batch {rate:7,.0f} users/s")
 
 

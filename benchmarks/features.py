@@ -15,20 +15,20 @@ from pathlib import Path
 import numpy as np
 import peer
 import pyarrow as pa
-from measuring import command, part, python
+from measuring import command, part, python, timed
 from pyarrow import csv
 
 import fuserec
 from fuserec.data.synthetic import synthetic
 
 
-def timed(work):
+def typical(work):
     """The median seconds over half a second of calls, or of one long call, and the last result."""
     times = []
     time.sleep(0.2)  # for the other side's threads to stop spinning
     while sum(times) < 0.5:
-        began, result = time.perf_counter(), work()
-        times.append(time.perf_counter() - began)
+        result, seconds = timed(work)
+        times.append(seconds)
     return statistics.median(times), result
 
 
@@ -38,7 +38,7 @@ def row(feature, ours, theirs, note=""):
 
 
 def versus(feature, ours, theirs):
-    (quick, mine), (slow, other) = timed(ours), timed(theirs)
+    (quick, mine), (slow, other) = typical(ours), typical(theirs)
     row(feature, quick, slow)
     return mine, other
 
@@ -46,12 +46,12 @@ def versus(feature, ours, theirs):
 def through_python(train, test, folder):
     data, (matrix, *ids) = versus("read", lambda: fuserec.read(train), lambda: peer.read(train))
     ours, theirs = fuserec.read(test), peer.held_out(test, *ids)
-    slow, als = timed(lambda: peer.fit(matrix))
+    slow, als = typical(lambda: peer.fit(matrix))
     for name, model in (
         ("auto, least budget", fuserec.Auto(time_budget=0.01)),
         ("hfgcl", fuserec.HFGCL(preset="fast")),
     ):
-        seconds, rec = timed(lambda model=model: model.fit(data, device="cpu"))
+        seconds, rec = typical(lambda model=model: model.fit(data, device="cpu"))
         scores = fuserec.evaluate(rec, ours, 20)["ndcg@20"], peer.evaluate(als, matrix, theirs)
         row(f"fit {name}", seconds, slow, "NDCG@20 {:.4f} and {:.4f}".format(*scores))
     saved, user, everyone = (als, matrix, *map(np.asarray, ids)), ids[0][0], np.arange(len(ids[0]))

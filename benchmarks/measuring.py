@@ -1,4 +1,4 @@
-"""What the benchmarks share: the time and peak memory of a whole process."""
+"""What the benchmarks share: the time of a call, and the time and peak memory of a whole process."""
 
 import os
 import subprocess
@@ -12,6 +12,12 @@ class Cost(NamedTuple):
     peak: int
     """Bytes."""
     output: str
+
+
+def timed(work, *arguments):
+    """The call's result, and its seconds."""
+    began, result = time.perf_counter(), work(*arguments)
+    return result, time.perf_counter() - began
 
 
 def python(*arguments, quiet=True):

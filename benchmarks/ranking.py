@@ -14,6 +14,7 @@ import time
 
 import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
+from measuring import timed
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
@@ -29,19 +30,13 @@ def peer_of(rec):
     return peer
 
 
-def timed(work, *arguments):
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
-
-
 def compare(name, ours, theirs, calls, rounds):
     """In turns, so that both meet the same machine. implicit gets the better of one BLAS thread and all."""
 
     def median(work, threads):
         time.sleep(0.2)  # for the other's threads to stop spinning
         with threadpool_limits(threads, "blas"):
-            return statistics.median(timed(work, call) for call in range(calls))
+            return statistics.median(timed(work, call)[1] for call in range(calls))
 
     ours(0)
     runs = [

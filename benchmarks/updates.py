@@ -4,11 +4,10 @@ python benchmarks/updates.py data/yelp2018 [--models auto hfgcl]
 """
 
 import argparse
-import time
 from pathlib import Path
 
 import numpy as np
-from measuring import part
+from measuring import part, timed
 
 import fuserec
 from fuserec import models
@@ -16,11 +15,6 @@ from fuserec.evaluation import Holdout, metrics
 from fuserec.ranking.asking import known_histories
 
 NEW, LEFT_OUT, UPDATES = 0.05, 0.1, 10
-
-
-def timed(work, *arguments):
-    began, result = time.perf_counter(), work(*arguments)
-    return result, time.perf_counter() - began
 
 
 def from_histories(rec, histories, test):
@@ -51,12 +45,11 @@ def measure(model, train, test):
     arrivals = np.ceil(UPDATES + np.log(1 - rng.random(len(train))) / np.log1p(NEW))
     for days in (1, UPDATES):
         rec = model.fit(train.select(arrivals <= UPDATES - days))
-        before = ndcg(rec)
+        before, longest = ndcg(rec), 0.0
         for day in range(UPDATES - days + 1, UPDATES + 1):
             rec, taken = timed(fuserec.update, rec, train.select(arrivals == day))
-        shares = (
-            f"{ndcg(rec) / ndcg(whole):.1%} of the full fit's, the last in {taken / seconds:.0%} of its time"
-        )
+            longest = max(longest, taken)
+        shares = f"{ndcg(rec) / ndcg(whole):.1%} of the full fit's, each within {longest / seconds:.0%} of its time"
         print(f"  {days} updates: {before:.4f} to {ndcg(rec):.4f}, {shares}", flush=True)
 
 
