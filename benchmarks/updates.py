@@ -49,8 +49,9 @@ def measure(model, train, test):
         for day in range(UPDATES - days + 1, UPDATES + 1):
             rec, taken = timed(fuserec.update, rec, train.select(arrivals == day))
             longest = max(longest, taken)
-        shares = f"{ndcg(rec) / ndcg(whole):.1%} of the full fit's, each within {longest / seconds:.0%} of its time"
-        print(f"  {days} updates: {before:.4f} to {ndcg(rec):.4f}, {shares}", flush=True)
+        after = ndcg(rec)
+        shares = f"{after / ndcg(whole):.1%} of a fit's, the slowest in {longest / seconds:.0%} of its time"
+        print(f"  {days} updates: {before:.4f} to {after:.4f}, {shares}", flush=True)
 
 
 def main():

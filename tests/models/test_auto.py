@@ -10,7 +10,7 @@ from fuserec import Auto, FuserecError
 from fuserec.blending.blend import Blend
 from fuserec.blending.validation import Validation
 from fuserec.data.synthetic import synthetic
-from fuserec.models import HFGCL, caution, choosing
+from fuserec.models import HFGCL, auto, caution, choosing
 from fuserec.models.base import Learned
 from fuserec.models.sparse import Ridge, Walk
 from fuserec.ranking import Factors, Scorer
@@ -67,6 +67,14 @@ def test_a_large_catalogue_gets_a_finer_last_fit_and_caution_if_it_has_no_times(
     model = chosen(Auto(walk=None, hfgcl=None).fit(replace(TRAIN, times=times)))
     assert bool(calls) == (most == 100 and not timed)
     assert model.ridge.support == (4096 if most == 100 else 1024)
+
+
+def test_only_a_large_catalogue_is_pruned(monkeypatch):
+    model, sizes = Auto(hfgcl=None), []
+    for most in (100, 10_000):
+        monkeypatch.setattr(auto, "LARGE_CATALOGUE", most)
+        sizes.append(len(model.learn(TRAIN, Run()).scorer.neighbours.weights))
+    assert 0 < sizes[0] < 0.9 * sizes[1]
 
 
 def test_caution_is_taken_only_where_it_costs_little(monkeypatch):

@@ -12,7 +12,7 @@ from fuserec.blending.blend import Blend, Term
 from fuserec.errors import FuserecError
 from fuserec.models.base import Learned, Model, Values
 from fuserec.models.hfgcl import HFGCL
-from fuserec.models.sparse import RIDGE_ITEMS, Ridge, Walk
+from fuserec.models.sparse import LARGE_CATALOGUE, RIDGE_ITEMS, Ridge, Walk
 from fuserec.training.method import Dim
 from fuserec.training.run import Run, rank_and_size
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # What to expect of two cores, before anything has been measured: seconds, and seconds a million pairs.
 LEAST_SECONDS = {"validation": (0.5, 2.0), "walk": (0.0, 0.0), "ridge": (0.3, 1.0), "hfgcl": (2.0, 3.0)}
+PRUNED = 0.06  # on a large catalogue, this share of the squared weights is most of what a query would read
 
 
 class Auto(Model):
@@ -80,14 +81,17 @@ class Auto(Model):
 
     def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
         from fuserec.blending.parts import Parts
+        from fuserec.itemitem import pruned
 
         # Vectors first, so that a log too large for memory is refused before any long work.
         graph = self.hfgcl and self.hfgcl.learn(data, run, previous)
         sparse = {
             name: part.weights(data) for name, part in self.parts.items() if not isinstance(part, HFGCL)
         }
-        parts = Parts(data, graph.scorer.factors if graph else None, sparse)
-        return Learned(parts.scorer(self.blend), graph.state if graph else {})
+        scorer = Parts(data, graph.scorer.factors if graph else None, sparse).scorer(self.blend)
+        if scorer.neighbours and self.ridge and len(data.items) > LARGE_CATALOGUE:
+            scorer = replace(scorer, neighbours=pruned(scorer.neighbours, data.item_degrees, PRUNED))
+        return Learned(scorer, graph.state if graph else {})
 
     def describe(self) -> list[str]:
         blend, lines = self.blend, []

@@ -18,7 +18,7 @@ from fuserec.models import caution
 from fuserec.models.base import Values
 from fuserec.models.hfgcl import HFGCL
 from fuserec.models.search import climb
-from fuserec.models.sparse import Ridge, Walk
+from fuserec.models.sparse import LARGE_CATALOGUE, Ridge, Walk
 from fuserec.ranking import Factors, Neighbours
 from fuserec.training.run import Progress, Run
 
@@ -30,7 +30,6 @@ PENALTIES = 0.3, 0.8, 2.0, 6.0, 16.0, 45.0, 120.0
 SHALLOW = {"first_layer": 1, "layers": 1, "temperature": 0.4}  # on a dense log, further hops only blur
 SLIGHT, LEAST_GAIN = 0.15, 0.005  # a part with under that share of the largest weight must gain this much
 AGAIN = 1.25  # the time to learn a part from all the data, beside its time on the validation's
-LARGE_CATALOGUE = 10_000
 # The last fit of a large catalogue is finer than the trials, whose weights carry over.
 FINER = {"ridge": {"support": 4096}, "hfgcl": {"dim": 128}}
 FINER_PAIRS = 5e6  # above which that takes too long

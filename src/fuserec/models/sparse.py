@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 LONGEST_HISTORY = 2000  # a longer one is sampled, since its cost grows with its square
 RIDGE_PAIRS = 2e7  # above this, the regression learns from a sample of the users
 EXACT_ITEMS = 4096  # up to this, one regression takes every item
+LARGE_CATALOGUE = 10_000
 RIDGE_ITEMS = 200_000  # above this, the walk does the work alone
 
 

@@ -70,8 +70,8 @@ class Queries(NamedTuple):
 
 Ranker = Callable[["Scorer", Queries, int], tuple[Ints, Floats]]
 LARGEST = 1e12  # below which no score overflows float32
-WORTH_A_THREAD = 2_500_000  # users times items, which take about half a millisecond without item-item weights
-SPARE = 10  # items that the vectors list beyond k, before item-item scores lower some
+WORTH_A_THREAD = 2_500_000  # users times items, which take a millisecond or two
+SPARE = 3  # items that the vectors list beyond k, before item-item scores lower some
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +129,7 @@ class Scorer:
             asked = Queries(some, Rows(history.indptr[first : last + 1], history.indices), barred)
             kernels.top_k_with_neighbours(asked, item_vectors, bias, self._neighbours, *found, *out)
 
-        fewest = WORTH_A_THREAD // max(self.size, 1) // (4 if self.neighbours else 1)
+        fewest = WORTH_A_THREAD // max(self.size, 1)
         even = -(-len(vectors) // numba.config.NUMBA_NUM_THREADS)
         in_threads(rank, len(vectors), min(max(even, fewest, 1), 4 * kernels.GROUP))
         return items, scores

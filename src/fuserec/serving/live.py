@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
 from fuserec.errors import FuserecError
@@ -42,6 +44,8 @@ class LiveModel:
 
     def _load(self) -> Answers:
         rec = load(self.folder)
+        # NumPy puts its copies on huge pages, where a request's scattered reads are quicker.
+        rec = replace(rec, scorer=deepcopy(rec.scorer))
         if self._approximate is not None:
             rec = rec.indexed(self._approximate)
             log.info(index.describe(rec.index))
