@@ -67,13 +67,20 @@ class ProtocolOptions:
         return {"output": Path(name)} | given | {"data": log, "test": held}
 
 
+@dataclass(frozen=True, kw_only=True)
+class LogOptions(ReadOptions):
+    __doc__ = ReadOptions.__doc__
+
+    title: Annotated[str | None, Parameter(parse=False)] = None  # here, --title names the table
+
+
 def compare(
     data: Data,
     /,
     *,
     models: Words,
     protocol: ProtocolOptions = ProtocolOptions(),
-    options: ReadOptions = ReadOptions(),
+    options: LogOptions = LogOptions(),
 ) -> None:
     """Fit several models on one split, and test each against the first.
 

@@ -1,8 +1,8 @@
 """`fuserec study`."""
 
 import fuserec
-from fuserec.cli.compare import ProtocolOptions, Words, finish, print_table
-from fuserec.cli.reading import Data, ReadOptions
+from fuserec.cli.compare import LogOptions, ProtocolOptions, Words, finish, print_table
+from fuserec.cli.reading import Data
 from fuserec.errors import FuserecError
 
 
@@ -14,7 +14,7 @@ def study(
     models: Words = (),
     vary: Words = (),
     protocol: ProtocolOptions = ProtocolOptions(),
-    options: ReadOptions = ReadOptions(),
+    options: LogOptions = LogOptions(),
 ) -> None:
     """Run one of the paper's studies.
 

@@ -39,6 +39,9 @@ class Plain:
     def __init__(self, device: torch.device) -> None:
         self.device = device
 
+    def release(self) -> None:
+        """Give up any memory that is kept for the next step."""
+
     def propagate(
         self,
         graphs: Sequence[Graph],

@@ -84,6 +84,7 @@ class Trainer:
                 for name, values in self.net.state.items()
                 if values.requires_grad
             }
+        self.ops.release()
         self.seconds += time.perf_counter() - began
 
     def rounds(self, description: str = "Training") -> Iterator[Progress]:
@@ -139,6 +140,7 @@ class Trainer:
         return self.step / self.batches.steps_an_epoch
 
     def scorer(self) -> Scorer:
+        self.ops.release()
         with self._on_device():
             return Scorer(self.net.graph.items, vectors.factors(self.net, self.method.mix))
 

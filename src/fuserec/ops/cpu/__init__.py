@@ -1,5 +1,6 @@
 """The operations as Numba kernels, on as many threads as PyTorch uses."""
 
+import weakref
 from typing import Any
 
 import numba
@@ -21,13 +22,22 @@ _NO_VECTORS, _NO_PICKS = np.empty((0, 0), np.float32), np.empty(0, np.int64)
 class Cpu(Tuned):
     def __init__(self, device: torch.device, half: bool = True) -> None:
         super().__init__(device, half)
+        self._spare: dict[tuple[int, int, bool], list[Any]] = {}
         self.threads = min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)
         threads = torch.get_num_threads()
         numba.set_num_threads(self.threads)
         torch.set_num_threads(threads)  # starting Numba's pool resets the OpenMP count that both share
 
     def empty(self, rows: int, dim: int, half: bool = False) -> Tensor:
-        return torch.from_numpy(aligned((rows, dim // 2), np.uint32) if half else aligned((rows, dim)))
+        """A step's large tensors take the last step's memory, since fresh pages cost as much as a hop."""
+        shape, kind = ((rows, dim // 2), np.uint32) if half else ((rows, dim), np.float32)
+        spare = self._spare.setdefault((rows, dim, half), [])
+        memory = spare.pop() if spare else aligned(shape, kind)
+        weakref.finalize(lent := memory.view(), spare.append, memory).atexit = False
+        return torch.from_numpy(lent)
+
+    def release(self) -> None:
+        self._spare.clear()
 
     def link(self, rows: Tensor, nodes: int) -> Links:
         links = Links(torch.empty(nodes, dtype=torch.int32), torch.empty(len(rows), dtype=torch.int32))
