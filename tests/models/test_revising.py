@@ -63,7 +63,8 @@ def test_a_cautious_blend_stays_cautious(monkeypatch):
     first = Auto(hfgcl=BRIEF).fit(OLD, device="cpu")
     before, after = settings(first), settings(fuserec.update(first, NEW, device="cpu"))
     assert first.info["validation"]["cautious"] and after.blend != before.blend
-    assert (after.ridge, after.blend.length_power, after.blend.ridge.source_power) == (before.ridge, 1, 0)
+    assert (after.blend.length_power, after.blend.ridge.source_power) == (1, 0)
+    assert before.ridge.support == 4096 and after.ridge == before.ridge.but(support=2048)
 
 
 def every_part(search, name, part):

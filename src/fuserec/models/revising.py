@@ -53,7 +53,7 @@ def revised(model: A, previous: Recommender, new: Interactions, run: Run) -> A:
     probes = "penalty" in chosen and not first["cautious"]
     trials = {stretch: fitted(stretch) for stretch in ((1 / PROBE, PROBE) if probes else (1.0,))}
     best = max(trials, key=lambda stretch: trials[stretch].score)
-    share = min(int(validation.holdout.relevant.sum()) / (SHARE * len(old)), 1.0)
+    share = min((len(new) - validation.holdout.counts["seen_pairs"]) / (SHARE * len(old)), 1.0)
     if probes and model.ridge:
         penalty = min(max(model.ridge.penalty * best**share, PENALTIES[0]), PENALTIES[-1])
         model = model.but(ridge=model.ridge.but(penalty=round(penalty, 4)))
