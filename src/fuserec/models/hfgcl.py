@@ -81,7 +81,7 @@ class HFGCL(Trained):
 
     def continued(self) -> Self:
         # Whole epochs again, made cheap by smaller batches in larger steps.
-        size, batches = max(self.batch_size // 2, 2), min(4 * self.batches_per_step, MOST_BATCHES)
+        size, batches = max(self.batch_size // 4, 2), min(10 * self.batches_per_step, MOST_BATCHES)
         schedule = {"epochs": math.ceil(self.epochs * self.stop_at / 3), "stop_at": 1, "cooldown": 0.3}
         return self.but(**schedule, batch_size=size, batches_per_step=batches, spectral_rounds=0)
 

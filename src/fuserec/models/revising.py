@@ -47,7 +47,7 @@ def revised(model: A, previous: Recommender, new: Interactions, run: Run) -> A:
             sparse["ridge"] = trial.weights(old)
         if not first["cautious"]:
             return sample.blend(Parts(old, factors, sparse), model.blend, 1)
-        score, blend = sample.blend(Parts(old, factors, sparse), caution.START, 2, fixed=caution.FIXED)
+        score, blend = sample.blend(Parts(old, factors, sparse), caution.START, 1, fixed=caution.FIXED)
         return Blended(score, caution.halfway(blend))
 
     probes = "penalty" in chosen and not first["cautious"]
