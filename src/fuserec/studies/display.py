@@ -9,7 +9,7 @@ from fuserec.studies.tables import Table
 Column = tuple[str, str, Callable[[Any], str]]
 
 
-def _brief(number: float) -> str:
+def brief(number: float) -> str:
     return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
 
 
@@ -24,11 +24,11 @@ _PUBLISHED: list[Column] = [
     ("source", "source", str),
 ]
 _TIMES: list[Column] = [
-    ("epoch_seconds", "s an epoch", _brief),
-    ("converge_seconds", "s to converge", _brief),
-    ("training_seconds", "s training", _brief),
+    ("epoch_seconds", "s an epoch", brief),
+    ("converge_seconds", "s to converge", brief),
+    ("training_seconds", "s training", brief),
 ]
-_COSTS: list[Column] = [("seconds", "total s", _brief), ("memory_mb", "MB", "{:,.0f}".format)]
+_COSTS: list[Column] = [("seconds", "total s", brief), ("memory_mb", "MB", "{:,.0f}".format)]
 
 
 def cells(table: Table) -> list[dict[str, str]]:
@@ -37,7 +37,7 @@ def cells(table: Table) -> list[dict[str, str]]:
     columns: list[Column] = [("model", "model", str)]
     if table.study == "sparsity":
         columns = [("group", "group (items a user)", str), ("users", "users", "{:,}".format), *columns]
-    columns += [("preset", "preset", str), ("epoch_chosen", "epoch", str), ("epochs", "epochs", _brief)]
+    columns += [("preset", "preset", str), ("epoch_chosen", "epoch", str), ("epochs", "epochs", brief)]
     columns += [("seeds", "seeds", str), *((name, name, "{:.4f}".format) for name in scores), *_TEST]
     if table.study != "sparsity":
         columns += _TIMES if table.study == "efficiency" else []

@@ -1,6 +1,7 @@
 """Each study's figure, as SVG."""
 
 import io
+from collections.abc import Callable
 
 import matplotlib as mpl
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator
 
 from fuserec.data.escaping import printable
+from fuserec.studies.display import brief
 from fuserec.studies.entries import ON_TEST
 from fuserec.studies.folder import Json
 from fuserec.studies.tables import Table
@@ -40,7 +42,7 @@ def _scores(figure: Figure, table: Table) -> None:
     figure.set_figheight(1.0 + 0.3 * len(table.rows))
     names = table.metric.replace("ndcg", "recall"), table.metric
     for axes, name in zip(figure.subplots(1, 2, sharey=True), names, strict=True):
-        _bars(axes, table.rows, name, name, "%.4f")
+        _bars(axes, table.rows, name, name, "{:.4f}".format)
         marks = axes.plot(_column(table.rows, f"published_{name}"), np.arange(len(table.rows)), "D", c="C1")
     if sources := " ".join(row.get("source", "") for row in table.rows).strip():
         label = "published" + " (the ablations' match to rows is a guess)" * ("guess" in sources)
@@ -55,7 +57,7 @@ def _efficiency(figure: Figure, table: Table) -> None:
     titles = {"epoch_seconds": "seconds an epoch", "converge_seconds": "seconds to converge"}
     panels = (titles if table.curves else {}) | {"seconds": "total seconds"}
     for axes, name in zip(top.subplots(1, len(panels), sharey=True, squeeze=False)[0], panels, strict=True):
-        _bars(axes, table.rows, name, panels[name], "%.3g")
+        _bars(axes, table.rows, name, panels[name], brief)
     for part in below:
         axes = part.subplots()
         lines = [
@@ -96,7 +98,7 @@ def _sensitivity(figure: Figure, table: Table) -> None:
     panels[0].set_ylabel(table.metric + ON_TEST * (table.rows[0]["epoch_chosen"] == "test"))
 
 
-def _bars(axes: Axes, rows: list[Json], name: str, title: str, form: str) -> None:
+def _bars(axes: Axes, rows: list[Json], name: str, title: str, form: Callable[[float], str]) -> None:
     places, values = range(len(rows)), _column(rows, name)
     axes.barh(places, values, 0.7, xerr=_spread(rows, name), color="#9dc3e6")
     axes.set_yticks(places, [printable(row["model"]) for row in rows])
@@ -104,7 +106,7 @@ def _bars(axes: Axes, rows: list[Json], name: str, title: str, form: str) -> Non
     axes.locator_params(axis="x", nbins=5)
     for place, value in enumerate(values):
         if np.isfinite(value):  # at the foot, clear of error bars and published marks
-            axes.annotate(form % value, (0, place), (4, 0), textcoords="offset points", va="center")
+            axes.annotate(form(value), (0, place), (4, 0), textcoords="offset points", va="center")
 
 
 def _column(rows: list[Json], name: str) -> list[float]:
