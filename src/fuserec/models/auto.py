@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # What to expect of two cores, before anything has been measured: seconds, and seconds a million pairs.
 LEAST_SECONDS = {"validation": (0.5, 2.0), "walk": (0.0, 0.0), "ridge": (0.3, 1.0), "hfgcl": (2.0, 3.0)}
-PRUNED = 0.06  # on a large catalogue, this share of the squared weights is most of what a query would read
+PRUNED = 0.06  # the share of the item-item weights' sum of squares that a large catalogue gives up
 
 
 class Auto(Model):
