@@ -11,7 +11,6 @@ so `--spread` sets how far they lie from their cluster's centre, in lengths of t
 
 import argparse
 import statistics
-import time
 
 import faiss
 import numpy as np
@@ -58,8 +57,7 @@ def measure(rec, recall):
     report("exact", lambda some: rec.rank(some, 10), users)
     searched = rec.scorer.share_searched(vectors[users], rec.rank(users, 10).scores[:, -1])
     print(f"  the exact search goes through {searched:.1%} of the items")
-    start, indexed = time.perf_counter(), rec.indexed(recall)
-    seconds = time.perf_counter() - start
+    indexed, seconds = timed(rec.indexed, recall)
     if index := indexed.index:
         report("index", lambda some: indexed.rank(some, 10), users)
         looked = f"{index.probes} of {index.clusters.nlist} clusters"

@@ -34,5 +34,6 @@ def update(rec: Recommender, new: Interactions | Any, seed: int = 0, **options: 
     if len(data) > len(rec.data):
         run = Run(seed_for(Run(seed).seed, info["updates"]), **options)  # each update draws other batches
         model = MODELS[name](**info["settings"]).revised(rec, new, run)
-        (scorer, state), info["settings"] = model.learn(data, run, rec), model.model_dump(mode="json")
+        scorer, state = model.learn(data, run, rec)
+        info["settings"] = model.model_dump(mode="json")
     return Recommender(data, scorer, info | {"seconds": time.perf_counter() - began}, state)
