@@ -20,7 +20,7 @@ import fuserec
 from fuserec.arrays import Rows
 from fuserec.data import Ids, Interactions
 from fuserec.data.arrow import to_arrow
-from fuserec.data.synthetic import synthetic
+from fuserec.datasets.synthetic import synthetic
 from fuserec.ranking import Factors, Recommender, Scorer
 
 USERS, DIM = 2000, 64

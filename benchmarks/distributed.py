@@ -28,8 +28,8 @@ def measure(args: argparse.Namespace, environment: dict[str, str]) -> dict:
     from fuserec.training.run import Run
 
     train, test = map(fuserec.read, args.logs) if args.logs else split(round(args.millions * 1e6))
-    model = build(args).settled(train)
-    model.but(stop_at=1e-9).fit(log(40_000), device="cpu")
+    model = build(args).resolved(train)
+    model.with_settings(stop_at=1e-9).fit(log(40_000), device="cpu")
     rec = model.fit(train, device="cpu")
     row = {"seconds": rec.info["seconds"], "peak GB": peak_gb()}
 
@@ -37,7 +37,7 @@ def measure(args: argparse.Namespace, environment: dict[str, str]) -> dict:
     trainer.prepare()
     trainer.backward(trainer.batches.nodes(range(1))[0])
     held = trainer.net.table.grad, *trainer.tensors().values()
-    row |= {"tables MB": sum(t.nbytes for t in held) / 1e6, "gradient": trainer.team.collect(held[0])}
+    row |= {"tables MB": sum(t.nbytes for t in held) / 1e6, "gradient": trainer.group.collect(held[0])}
     return row | {"NDCG@20": fuserec.evaluate(rec, test, 20)["ndcg@20"]}
 
 

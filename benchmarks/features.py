@@ -19,7 +19,7 @@ from measuring import command, part, python, timed
 from pyarrow import csv
 
 import fuserec
-from fuserec.data.synthetic import synthetic
+from fuserec.datasets.synthetic import synthetic
 
 
 def typical(work):

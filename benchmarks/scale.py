@@ -28,7 +28,7 @@ def log(pairs: int, giants: bool = False):
     import numpy as np
 
     from fuserec.data import Interactions
-    from fuserec.data.synthetic import synthetic
+    from fuserec.datasets.synthetic import synthetic
 
     sizes, wanted = (pairs // 40, pairs // 200), pairs + held_out(pairs)
     data = synthetic(*sizes, wanted * wanted // len(synthetic(*sizes, wanted)))  # makes up for the repeats
@@ -86,7 +86,7 @@ def measure(pairs: int, args: argparse.Namespace, last: dict[str, float]) -> dic
         model.fit(log(40_000), device="cpu")
     show("before the fit GB", psutil.Process().memory_info().rss / 1e9)
     if isinstance(model, fuserec.models.Trained):
-        need = estimate(model.settled(train), size, device=torch.device(args.device).type)
+        need = estimate(model.resolved(train), size, device=torch.device(args.device).type)
         show("estimated rise GB", need.host / 1e9)
         if need.card:
             show("estimated GPU GB", need.card / 1e9)

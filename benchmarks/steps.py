@@ -108,7 +108,9 @@ def share_of_products(form):
 
 def epoch_seconds(model, data, device):
     """Whole epochs of the real training loop, after one that compiles; then of plain COO and CSR."""
-    trainer = Trainer(model.but(epochs=8), data, Run(device=device))  # from 8 up, no round is under an epoch
+    trainer = Trainer(
+        model.with_settings(epochs=8), data, Run(device=device)
+    )  # from 8 up, no round is under an epoch
     ends = (progress.seconds for progress in trainer.rounds() if progress.epoch.is_integer())
     found = [statistics.median(b - a for a, b in itertools.pairwise(itertools.islice(ends, 4)))]
     for layout in ("coo", "csr"):
@@ -121,7 +123,7 @@ def epoch_seconds(model, data, device):
 
 def paper(name, data):
     """NCL is timed after its warm-up, as most of its epochs are."""
-    return models.named(name)(preset="paper", **({"warmup": 0} if name == "ncl" else {})).settled(data)
+    return models.named(name)(preset="paper", **({"warmup": 0} if name == "ncl" else {})).resolved(data)
 
 
 def report(label, ours, plain, note=""):

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fuserec.data import Interactions as Interactions
-    from fuserec.data import read as read
     from fuserec.errors import FuserecError as FuserecError
     from fuserec.evaluation import evaluate as evaluate
+    from fuserec.io.reading import read as read
     from fuserec.models import *  # noqa: F403
     from fuserec.ranking import Recommender as Recommender
     from fuserec.ranking import load as load
@@ -22,7 +22,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "FuserecError": "errors",
     "Interactions": "data",
-    "read": "data",
+    "read": "io.reading",
     "Recommender": "ranking",
     "load": "ranking",
     "evaluate": "evaluation",

@@ -13,8 +13,9 @@ Mask = NDArray[np.bool_]
 
 
 class Rows(NamedTuple):
-    """The pattern of a sparse matrix: row r holds `indices[indptr[r]:indptr[r + 1]]`, in rising order.
+    """The pattern of a sparse matrix: row r holds `indices[indptr[r]:indptr[r + 1]]`.
 
+    A row is in rising order, unless it is a history or a list of candidates.
     Offsets are int64 and columns int32, so a pair costs four bytes and their number has no limit.
     """
 
@@ -64,24 +65,44 @@ class Rows(NamedTuple):
         if len(rows) == 1:  # a server's usual request, for which the general way takes ten times as long
             row = self.row(rows[0]) if rows[0] >= 0 else self.indices[:0]
             return Rows(np.array([0, len(row)]), row)
+        positions, indptr = self.positions(rows)
+        return Rows(indptr, self.indices[positions])
+
+    def positions(self, rows: Ints) -> tuple[Ints, NDArray[np.int64]]:
+        """Where the entries of the given rows are, and the offsets of those rows once they are taken."""
+        if len(rows) == 1:
+            start, end = self.indptr[rows[0] : rows[0] + 2] if rows[0] >= 0 else (0, 0)
+            return np.arange(start, end), np.array([0, end - start])
         starts = self.indptr[rows]
         sizes = np.where(rows < 0, 0, self.indptr[rows + 1] - starts)
-        positions = np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+        indptr = np.zeros(len(rows) + 1, np.int64)
+        np.cumsum(sizes, out=indptr[1:])
+        positions = np.repeat(starts - indptr[:-1], sizes)
         positions += np.arange(len(positions))
-        return Rows.from_sizes(sizes, self.indices[positions])
+        return positions, indptr
+
+    def select(self, keep: Mask) -> Rows:
+        """The marked entries."""
+        positions = np.flatnonzero(keep)
+        return Rows(np.searchsorted(positions, self.indptr), self.indices[positions])
 
     def union(self, other: Rows) -> Rows:
-        rows, columns = np.r_[self.owners(), other.owners()], np.r_[self.indices, other.indices]
-        return Rows.from_pairs(rows, columns, self.height)
+        if not len(other.indices):
+            return self
+        rows = np.concatenate([self.owners(), other.owners()])
+        return Rows.from_pairs(rows, np.concatenate([self.indices, other.indices]), self.height)
 
-    def contains(self, rows: Ints, columns: Ints) -> Mask:
-        """Whether each (row, column) is an entry. Column -1 never is."""
+    def locate(self, rows: Ints, columns: Ints) -> Ints:
+        """The position of each (row, column), or -1 where it is no entry. Column -1 never is."""
         if not len(self.indices):
-            return np.zeros(np.broadcast(rows, columns).shape, bool)
+            return np.full(np.broadcast(rows, columns).shape, -1)
         keys = self.owners().astype(np.int64) << 32 | self.indices
         wanted = rows.astype(np.int64) << 32 | columns
-        found: Mask = keys.take(np.searchsorted(keys, wanted), mode="clip") == wanted
-        return found
+        positions = np.searchsorted(keys, wanted)
+        return np.where(keys.take(positions, mode="clip") == wanted, positions, -1)
+
+    def contains(self, rows: Ints, columns: Ints) -> Mask:
+        return self.locate(rows, columns) >= 0
 
     def to_scipy(self, width: int, values: NDArray[Any] | None = None) -> Any:
         """A `scipy.sparse.csr_array` holding `values`, or float32 ones."""

@@ -20,13 +20,15 @@ class Settings(BaseModel):
         except ValidationError as error:
             raise FuserecError(" ".join(map(type(self)._explain, error.errors()))) from None
 
-    def but(self, **changes: Any) -> Self:
+    def with_settings(self, **changes: Any) -> Self:
         """A copy with other values."""
         return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
 
-    def defaulting(self, **values: Any) -> Self:
+    def with_defaults(self, **values: Any) -> Self:
         """A copy with these values, except where one was given."""
-        return self.but(**{name: v for name, v in values.items() if name not in self.model_fields_set})
+        return self.with_settings(
+            **{name: v for name, v in values.items() if name not in self.model_fields_set}
+        )
 
     @classmethod
     def _explain(cls, fault: Any) -> str:

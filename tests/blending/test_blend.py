@@ -9,7 +9,7 @@ from fuserec.blending.blend import Blend, Term
 from fuserec.blending.parts import Parts
 from fuserec.blending.shortlist import Shortlist, _surprise
 from fuserec.blending.validation import Validation
-from fuserec.data.synthetic import synthetic
+from fuserec.datasets.synthetic import synthetic
 from fuserec.models.sparse import Ridge, Walk
 from fuserec.ranking import Factors, Recommender
 from fuserec.testing.logs import all_scores, log_of

@@ -5,7 +5,7 @@ import pytest
 
 import fuserec
 from fuserec.cli import main
-from fuserec.data.synthetic import synthetic
+from fuserec.datasets.synthetic import synthetic
 
 QUICK = "--model hfgcl --dim 32 --epochs 2 --device cpu"
 

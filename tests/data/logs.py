@@ -1,6 +1,11 @@
 """What the tests of reading share."""
 
+from dataclasses import replace
+
+import numpy as np
 from hypothesis import HealthCheck, settings
+
+from fuserec.data import Events
 
 
 def seeded(examples):
@@ -14,7 +19,8 @@ def seeded(examples):
 
 
 def listed(data):
-    users, items = data.users.take(data.pairs.owners()), data.items.take(data.pairs.indices)
+    """The user and item of each event."""
+    users, items = data.users.take(data.events.rows.owners()), data.items.take(data.events.items)
     return list(zip(users.to_pylist(), items.to_pylist(), strict=True))
 
 
@@ -23,7 +29,15 @@ def pairs(data):
 
 
 def timed(data):
-    return dict(zip(listed(data), data.times.tolist(), strict=True))
+    """Each pair's earliest time."""
+    return dict(zip(listed(data)[::-1], data.times[::-1].tolist(), strict=True))
+
+
+def with_times(data, times=None):
+    """The same pairs at these times, by default in a random order."""
+    times = np.random.default_rng(0).permutation(len(data)) * 10**9 if times is None else times
+    events = Events.from_columns(len(data.users), data.pairs.owners(), data.pairs.indices, times)
+    return replace(data, events=events)
 
 
 def titles(data):

@@ -9,7 +9,7 @@ import fuserec
 from fuserec import Auto, FuserecError
 from fuserec.blending.blend import Blend
 from fuserec.blending.validation import Validation
-from fuserec.data.synthetic import synthetic
+from fuserec.datasets.synthetic import synthetic
 from fuserec.models import HFGCL, auto, caution, choosing
 from fuserec.models.base import Learned
 from fuserec.models.sparse import Ridge, Walk
@@ -79,7 +79,7 @@ def test_only_a_large_catalogue_is_pruned(monkeypatch):
 
 def test_caution_is_taken_only_where_it_costs_little(monkeypatch):
     search = choosing.Search(QUICK, TRAIN, Validation.of(TRAIN, 0), Run(device="cpu"))
-    for name, settings in QUICK.settled(TRAIN).parts.items():
+    for name, settings in QUICK.resolved(TRAIN).parts.items():
         search.add(name, settings)
     free = search.mixture
     monkeypatch.setattr(caution, "COST", -1)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from fuserec import models
-from fuserec.data.synthetic import synthetic
+from fuserec.datasets.synthetic import synthetic
 from fuserec.training.loop import Trainer
 from fuserec.training.run import Run
 
@@ -26,7 +26,7 @@ def test_replayed_steps_train_as_plain_ones_do(case):
     from fuserec.ops.gpu.replay import Replay
 
     data = synthetic(600, 300, 12_000)
-    model = CASES[case].but(epochs=4, batch_size=256, batches_per_step=2, learning_rate=5e-3)
+    model = CASES[case].with_settings(epochs=4, batch_size=256, batches_per_step=2, learning_rate=5e-3)
     losses = {}
     for kernels in ("tuned", "plain"):
         trainer = Trainer(model, data, Run(device="cuda", kernels=kernels))

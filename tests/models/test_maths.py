@@ -24,8 +24,8 @@ CASES = {
     "simgcl of one layer": models.SimGCL(layers=1),
     "xsimgcl": models.XSimGCL(),
     "xsimgcl at layer 2": models.XSimGCL(contrast_layer=2),
-    "ncl": NCL.but(warmup=0),
-    "ncl warming up": NCL.but(layers=2),
+    "ncl": NCL.with_settings(warmup=0),
+    "ncl warming up": NCL.with_settings(layers=2),
     "cgcl": models.CGCL(contrast_weight=1e-3, candidate_weight=2e-3, neighbour_weight=3e-3, user_share=0.3),
     "vgcl": models.VGCL(user_clusters=4, item_clusters=6),
     "recdcl": models.RecDCL(redundancy_weight=0.1, contrast_weight=0.5),
@@ -114,7 +114,7 @@ def test_every_trained_model_has_a_case():
 @pytest.mark.parametrize("case", CASES)
 @pytest.mark.parametrize(("kernels", "pieces"), [("float32", 2), ("float32", 1), ("plain", 2)])
 def test_loss_and_gradients(case, kernels, pieces, data, device, monkeypatch):
-    model = CASES[case].but(dim=24, l2=0.05, batch_size=20, batches_per_step=3 * pieces)
+    model = CASES[case].with_settings(dim=24, l2=0.05, batch_size=20, batches_per_step=3 * pieces)
     trainer, reference = paired(model, data, device, kernels)
     net, loss_of = trainer.net, type(model).loss
     nodes = trainer.batches.nodes(range(1))[0].view(3, pieces, 3, 20).transpose(0, 1).contiguous()
@@ -151,7 +151,7 @@ def test_loss_and_gradients(case, kernels, pieces, data, device, monkeypatch):
 
 @pytest.mark.parametrize("case", CASES)
 def test_scores_are_inner_products_of_the_final_vectors(case, data, device):
-    trainer, reference = paired(CASES[case].but(dim=24), data, device, "tuned")
+    trainer, reference = paired(CASES[case].with_settings(dim=24), data, device, "tuned")
     users, items = reference.final().detach().cpu().split([len(data.users), len(data.items)])
     assert_near(
         torch.tensor(all_scores(Recommender(data, trainer.scorer()))), users @ items.T, 1e-5, "scores"
@@ -162,7 +162,7 @@ def test_scores_are_inner_products_of_the_final_vectors(case, data, device):
 @pytest.mark.parametrize("name", ["hfgcl", "lightgcn"])
 def test_steps_follow_the_plain_baseline(name, layout, data, device):
     """This covers the update, a recorded step on a card, and the baseline's sampler."""
-    model = CASES[name].but(dim=24, l2=0.05, batch_size=64, learning_rate=0.01)
+    model = CASES[name].with_settings(dim=24, l2=0.05, batch_size=64, learning_rate=0.01)
     trainer, _ = paired(model, data, device)
     baseline, start = Baseline(model, data.to_scipy(), layout, device), trainer.net.table.detach().clone()
     baseline.method.table.detach().copy_(start)

@@ -22,7 +22,10 @@ def walk(r, alpha=0.7, beta=0.4):
     ("model", "dense"), [(models.ItemKNN(), cosine), (models.RP3beta(alpha=0.7, beta=0.4), walk)]
 )
 def test_each_item_keeps_its_strongest_weights(model, dense, k, data):
-    r, rec = data.to_scipy().toarray().astype(float), model.but(preset="paper", neighbours=k).fit(data)
+    r, rec = (
+        data.to_scipy().toarray().astype(float),
+        model.with_settings(preset="paper", neighbours=k).fit(data),
+    )
     whole, neighbours = dense(r) * (1 - np.eye(r.shape[1])), rec.scorer.neighbours
     kept = neighbours.rows.to_scipy(r.shape[1], neighbours.weights).toarray()
     # Which of two equal weights is kept is left open.

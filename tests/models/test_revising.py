@@ -8,7 +8,7 @@ import pytest
 import fuserec
 from fuserec import Auto
 from fuserec.blending.blend import Blend, Term
-from fuserec.data.synthetic import synthetic
+from fuserec.datasets.synthetic import synthetic
 from fuserec.models import HFGCL, caution, choosing, revising
 from fuserec.models.sparse import Ridge
 from fuserec.training.run import Run
@@ -24,7 +24,9 @@ def settings(rec):
 
 def spoiled(rec, **changes):
     """As if the first fit had chosen badly."""
-    return replace(rec, info=rec.info | {"settings": settings(rec).but(**changes).model_dump(mode="json")})
+    return replace(
+        rec, info=rec.info | {"settings": settings(rec).with_settings(**changes).model_dump(mode="json")}
+    )
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +52,7 @@ def test_fewer_pairs_move_them_less_and_a_handful_not_at_all(rec):
 
 def test_what_was_given_stays():
     given, poor = Auto(hfgcl=None, walk=None, ridge=Ridge(penalty=77)), Blend(popularity=-0.3)
-    fixed = given.but(blend=poor).fit(OLD)
+    fixed = given.with_settings(blend=poor).fit(OLD)
     assert settings(fuserec.update(fixed, NEW)) == settings(fixed)
     after = settings(fuserec.update(spoiled(given.fit(OLD), blend=poor), NEW))
     assert after.ridge.penalty == 77 and after.blend != poor
@@ -64,7 +66,7 @@ def test_a_cautious_blend_stays_cautious(monkeypatch):
     before, after = settings(first), settings(fuserec.update(first, NEW, device="cpu"))
     assert first.info["validation"]["cautious"] and after.blend != before.blend
     assert (after.blend.length_power, after.blend.ridge.source_power) == (1, 0)
-    assert before.ridge.support == 4096 and after.ridge == before.ridge.but(support=2048)
+    assert before.ridge.support == 4096 and after.ridge == before.ridge.with_settings(support=2048)
 
 
 def every_part(search, name, part):
@@ -74,7 +76,7 @@ def every_part(search, name, part):
 
 def test_the_vectors_that_are_validated_are_those_that_were_trained():
     fitted = BRIEF.fit(OLD, device="cpu")
-    found = BRIEF.settled(OLD).factors(fitted, Run(device="cpu"))
+    found = BRIEF.resolved(OLD).factors(fitted, Run(device="cpu"))
     np.testing.assert_allclose(found.items / BRIEF.carried, fitted.scorer.factors.items, atol=1e-6)
 
 

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from fuserec.arrays import Rows
-from fuserec.data import Ids, Interactions
+from fuserec.data import Events, Ids, Interactions
 from fuserec.data.arrow import text_array
 from fuserec.ranking import Factors, Neighbours, Recommender, Scorer
 
@@ -30,7 +30,8 @@ def log(pairs, times=None, integer=False):
     (users, rows), (items, columns) = (
         Ids.number(text_array(map(str, side)), integer) for side in zip(*pairs, strict=True)
     )
-    return Interactions.from_events(users, items, rows, columns, None if times is None else np.array(times))
+    times = None if times is None else np.array(times)
+    return Interactions(users, items, Events.from_columns(len(users), rows, columns, times))
 
 
 def titled(rec, titles):

@@ -7,7 +7,7 @@ from pydantic import Field
 import fuserec
 from fuserec import EASE, HFGCL, Auto, FuserecError, LightGCN, Popular, RP3beta
 from fuserec.cli import main
-from fuserec.data.synthetic import synthetic
+from fuserec.datasets.synthetic import synthetic
 from fuserec.models import MODELS
 from fuserec.selection import tuning
 from fuserec.selection.space import changed, space_of

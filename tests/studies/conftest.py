@@ -6,7 +6,7 @@ from pyarrow import csv
 
 import fuserec
 from fuserec.cli import main
-from fuserec.data.synthetic import synthetic
+from fuserec.datasets.synthetic import synthetic
 
 
 @pytest.fixture(scope="session")

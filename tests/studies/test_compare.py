@@ -6,7 +6,7 @@ import pytest
 
 import fuserec
 from fuserec import HFGCL, FuserecError, ItemKNN, Popular
-from fuserec.data.known import BENCHMARKS, Benchmark
+from fuserec.datasets.known import BENCHMARKS, Benchmark
 from fuserec.evaluation import Holdout
 from fuserec.studies import published
 from fuserec.studies.folder import Folder

@@ -25,7 +25,7 @@ def first_step(model, data):
     trainer = Trainer(model, data, Run(device="cpu", kernels="float32"))
     trainer.prepare()
     nodes = trainer.batches.nodes(range(1))[0]
-    loss = trainer.team.total(trainer.backward(nodes))
+    loss = trainer.group.total(trainer.backward(nodes))
     return {"loss": loss, "gradient": trainer.net.table.grad, "penalties": trainer.penalties(nodes)}
 
 

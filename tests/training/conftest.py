@@ -1,6 +1,6 @@
 import pytest
 
-from fuserec.data.synthetic import synthetic
+from fuserec.datasets.synthetic import synthetic
 
 
 @pytest.fixture(scope="session")

@@ -111,7 +111,7 @@ def test_the_command_resumes_after_sigkill(log, tmp_path, capsys):
 def test_another_training_says_that_it_starts_afresh(change, data, tmp_path, capsys):
     assert kill(SHORT, data, tmp_path, 2)
     data, seed = data.split()[0] if change == "log" else data, int(change == "seed")
-    model = SHORT.but(temperature=0.5) if change == "settings" else SHORT
+    model = SHORT.with_settings(temperature=0.5) if change == "settings" else SHORT
     assert_same(resume(model, data, tmp_path, seed=seed), model.fit(data, seed, device="cpu"))
     assert "starts from the beginning" in capsys.readouterr().err
 

@@ -4,10 +4,10 @@ import pytest
 import torch
 
 from fuserec import FuserecError, cli, memory, models, ops
+from fuserec.training.distributed import ProcessGroup
 from fuserec.training.loop import Trainer
 from fuserec.training.memory import Size, check, estimate
 from fuserec.training.run import Run
-from fuserec.training.team import Team
 
 WIDE = models.HFGCL(preset="paper", epochs=0.01, dim=8192, batch_size=4096)
 
@@ -22,12 +22,16 @@ def suggested(error):
 
 
 def test_what_cannot_fit_is_refused_before_any_work_with_settings_that_do(data, monkeypatch):
-    monkeypatch.setattr(memory, "available", lambda: int(estimate(WIDE.but(dim=500), size_of(data)).host))
+    monkeypatch.setattr(
+        memory, "available", lambda: int(estimate(WIDE.with_settings(dim=500), size_of(data)).host)
+    )
     with monkeypatch.context() as patch, pytest.raises(FuserecError, match=r"needs about .* GB") as refusal:
         patch.delattr(ops.Graph, "of")
         WIDE.fit(data, device="cpu")
     fitting = suggested(refusal.value)
-    assert WIDE.but(**fitting).fit(data, device="cpu").state["table"].shape[1] == fitting["dim"] == 256
+    assert (
+        WIDE.with_settings(**fitting).fit(data, device="cpu").state["table"].shape[1] == fitting["dim"] == 256
+    )
 
 
 def test_the_command_says_when_no_settings_fit(log, tmp_path, monkeypatch, capsys):
@@ -39,14 +43,14 @@ def test_the_command_says_when_no_settings_fit(log, tmp_path, monkeypatch, capsy
 
 
 def test_a_card_s_memory_is_checked_too(data, monkeypatch):
-    room = estimate(WIDE.but(dim=3000), size_of(data), device="cuda").card
+    room = estimate(WIDE.with_settings(dim=3000), size_of(data), device="cuda").card
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (room / 2, room))
     monkeypatch.setattr(torch.cuda, "memory_reserved", lambda _: room)
     monkeypatch.setattr(torch.cuda, "memory_allocated", lambda _: room / 2)
-    team = Team(torch.device("cuda:0"))
+    group = ProcessGroup(torch.device("cuda:0"))
     with pytest.raises(FuserecError, match="GB of GPU memory") as refusal:
-        check(WIDE, data, team, "tuned")
-    check(WIDE.but(**suggested(refusal.value)), data, team, "tuned")
+        check(WIDE, data, group, "tuned")
+    check(WIDE.with_settings(**suggested(refusal.value)), data, group, "tuned")
 
 
 def test_a_card_that_fills_up_later_gives_a_plain_error(data, monkeypatch):
@@ -55,11 +59,11 @@ def test_a_card_that_fills_up_later_gives_a_plain_error(data, monkeypatch):
 
     monkeypatch.setattr(Trainer, "take_step", fail)
     with pytest.raises(FuserecError, match=r"ran out of memory.*--dim"):
-        WIDE.but(dim=32).fit(data, device="cpu")
+        WIDE.with_settings(dim=32).fit(data, device="cpu")
 
 
 def test_a_large_need_is_announced_before_training_and_a_small_one_is_not(data, capsys):
-    Trainer(WIDE.but(dim=64), data, Run(device="cpu"))
+    Trainer(WIDE.with_settings(dim=64), data, Run(device="cpu"))
     assert capsys.readouterr().err == ""
     Trainer(WIDE, data, Run(device="cpu"))
     assert re.match(

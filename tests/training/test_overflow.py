@@ -11,7 +11,7 @@ from fuserec.arrays import Rows
 from fuserec.ops import Graph
 from fuserec.ops.cpu import rows
 from fuserec.training import memory
-from fuserec.training.team import Team
+from fuserec.training.distributed import ProcessGroup
 
 CPU = torch.device("cpu")
 # The entries lie on both sides of each boundary.
@@ -84,4 +84,4 @@ def test_more_nodes_than_32_bits_can_number_are_refused():
             return 2**32
 
     with pytest.raises(FuserecError, match=r"under 2\^31"):
-        memory.check(models.MF(), Vast(users=range(2**30), items=range(2**30)), Team(CPU), "tuned")
+        memory.check(models.MF(), Vast(users=range(2**30), items=range(2**30)), ProcessGroup(CPU), "tuned")

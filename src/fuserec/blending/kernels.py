@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fuserec.simd import compiled, kernel, load, splat, store, zeros
+from fuserec.kernels.simd import compiled, kernel, load, splat, store, zeros
 
 LANES = 4
 

@@ -68,7 +68,7 @@ class Parts:
         data = self.data
         if data.times is None:
             return np.zeros(len(data.items), np.float32)
-        recent = data.pairs.indices[data.times >= np.quantile(data.times, 1 - RECENT, method="lower")]
+        recent = data.events.items[data.times >= np.quantile(data.times, 1 - RECENT, method="lower")]
         counts = np.bincount(recent, minlength=len(data.items))
         return np.log((counts + 1) / (RECENT * data.item_degrees + 1), dtype=np.float32)
 

@@ -122,7 +122,7 @@ class Shortlist:
         for term in self._sums:
             values = {name: round(value, 4) for (own, name), value in weights.items() if own == term}
             changes[term] = Term(**values | {"weight": round(math.exp(values["weight"]), 4)})
-        return self._start.but(**changes)
+        return self._start.with_settings(**changes)
 
     def _products(self) -> Floats:
         assert self._parts.factors is not None

@@ -100,7 +100,7 @@ def parts(data: list[Path]) -> tuple[list[Path], Path | None]:
 
 def print_table(table: "Table") -> None:
     from fuserec.cli.output import show
-    from fuserec.data.escaping import printable
+    from fuserec.io.escaping import printable
     from fuserec.studies.display import cells
 
     print(table.title)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from fuserec.data.known import BENCHMARKS
+from fuserec.datasets.known import BENCHMARKS
 from fuserec.errors import FuserecError
 
 
@@ -25,7 +25,7 @@ def datasets(
         output: The folder for train.txt and test.txt. By default, NAME.
         mirror: In place of https://raw.githubusercontent.com, a server with the files at the same paths.
     """
-    from fuserec.data.download import GITHUB, download
+    from fuserec.datasets.download import GITHUB, download
 
     if action is None:
         return _list()

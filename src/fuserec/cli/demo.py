@@ -5,9 +5,9 @@ import fuserec
 
 def demo() -> None:
     """Train on built-in synthetic data and show the result."""
-    from fuserec.cli.fitting import summary
     from fuserec.cli.output import show
-    from fuserec.data.synthetic import bookshop
+    from fuserec.cli.summary import summary
+    from fuserec.datasets.synthetic import bookshop
 
     train, test = bookshop().split(test=0.2)
     print("Synthetic data: a made-up bookshop, whose readers each like two genres.")

@@ -12,9 +12,9 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from fuserec.data.escaping import escape_cells, printable
 from fuserec.errors import FuserecError
 from fuserec.files import naming_failures, replacing
+from fuserec.io.escaping import escape_cells, printable
 
 Records = Sequence[Mapping[str, Any]]
 

@@ -26,7 +26,7 @@ IdList = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
 
 
 def tell(message: object) -> None:
-    from fuserec.data.escaping import printable
+    from fuserec.io.escaping import printable
 
     print(printable(str(message)), file=sys.stderr)
 

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 import fuserec
 from fuserec import progress
-from fuserec.data import options as library
+from fuserec.io import options as library
 
 if TYPE_CHECKING:
     from fuserec.data import Interactions
@@ -28,7 +28,7 @@ class ReadOptions(library.ReadOptions):
 
 def read_data(paths: Sequence[Path] | Path, options: ReadOptions) -> "Interactions":
     """Read a log, and say on standard error what was detected and what was dropped."""
-    from fuserec.data.escaping import printable
+    from fuserec.io.escaping import printable
 
     data: Interactions = fuserec.read(paths, **vars(options))
     dropped = [

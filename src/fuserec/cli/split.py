@@ -49,9 +49,10 @@ def _table(log: "Interactions") -> "pa.Table":
 
     from fuserec.data.arrow import take, to_arrow
 
-    columns = {"user_id": log.users.take(log.pairs.owners()), "item_id": log.items.take(log.pairs.indices)}
+    rows = log.events.rows
+    columns = {"user_id": log.users.take(rows.owners()), "item_id": log.items.take(rows.indices)}
     if log.times is not None:
         columns["time"] = to_arrow(log.times).cast(pa.timestamp("ns"))
     if log.titles is not None:
-        columns["title"] = take(log.titles, log.pairs.indices)
+        columns["title"] = take(log.titles, rows.indices)
     return pa.table(columns)

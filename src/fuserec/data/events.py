@@ -1,104 +1,199 @@
-"""From a piece of a table to the rows of it that count as interactions."""
+"""Each user's events in order, as numbers. Logs, saved histories and queries are all made of these."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from fuserec.arrays import Mask
-from fuserec.data.arrow import text_scalar, to_numpy, where_true
-from fuserec.data.columns import Columns, label
-from fuserec.data.names import Role
-from fuserec.data.numbering import Codes, Numbering
-from fuserec.data.options import ReadOptions
-from fuserec.data.table import BadValue, Parse, Table, shorten
-from fuserec.data.times import NO_TIME, Times, as_times
-from fuserec.data.titles import Titles, first_titles
-from fuserec.data.values import as_ids, as_numbers, as_text, filled
-from fuserec.errors import FuserecError
+from fuserec.arrays import Ints, Mask, Rows
+
+NO_BASKET = -1
 
 
-@dataclass
+class Kinds(NamedTuple):
+    """The kind of each event, such as a view or a purchase."""
+
+    codes: Ints
+    """Each event's place in `names`."""
+    names: tuple[str, ...]
+    targets: tuple[str, ...]
+    """The kinds that lists predict. The others are only evidence."""
+
+    def take(self, positions: Ints | Mask) -> Kinds:
+        return self._replace(codes=self.codes[positions])
+
+    def mask(self, names: tuple[str, ...]) -> Mask:
+        """Whether each event is of one of these kinds."""
+        return np.array([name in names for name in self.names], bool)[self.codes]
+
+
+@dataclass(frozen=True, eq=False)
 class Events:
-    codes: dict[Role, Codes] = field(default_factory=dict)
-    """The users and the items, or nothing if no row is left."""
-    times: Times | None = None
-    titles: Titles | None = None
-    dropped: Counter[str] = field(default_factory=Counter)
-    ratings: Counter[str] = field(default_factory=Counter)
-    """How many of the ratings are "negative", "zero", "one" and "other"."""
+    """A row of events for each user, the earliest first, with each basket's events together.
+
+    A log with no order and no kinds has nothing to tell repeats apart, so it holds only its distinct pairs.
+    """
+
+    rows: Rows
+    """The item of each event."""
+    times: Ints | None = None
+    """Nanoseconds since 1970."""
+    baskets: Ints | None = None
+    """A code that names the basket among its user's, or NO_BASKET."""
+    kinds: Kinds | None = None
+    ordered: bool = False
+    """Whether events outside baskets follow one another even where no time says so."""
+
+    @classmethod
+    def from_columns(
+        cls,
+        height: int,
+        users: Ints,
+        items: Ints,
+        times: Ints | None = None,
+        baskets: Ints | None = None,
+        kinds: Kinds | None = None,
+        ordered: bool = False,
+    ) -> Events:
+        """Sort rows into histories. Rows of one time keep their order, and exact duplicates go."""
+        if times is None and baskets is None and kinds is None and not ordered:
+            return cls(Rows.from_pairs(users, items, height))
+        order = _history_order(users, times, baskets)
+        rows = Rows.from_sizes(np.bincount(users, minlength=height), items)
+        events = cls(rows, times, baskets, kinds, ordered)._at(order, rows.indptr)
+        duplicates = events._duplicates()
+        return events.select(~duplicates) if duplicates.any() else events
+
+    def __len__(self) -> int:
+        return len(self.rows.indices)
+
+    @property
+    def items(self) -> Ints:
+        return self.rows.indices
+
+    @property
+    def has_order(self) -> bool:
+        return self.ordered or self.times is not None or self.baskets is not None
+
+    @cached_property
+    def pairs(self) -> Rows:
+        """Each user's distinct items, of any kind of event."""
+        if not self.has_order and self.kinds is None:
+            return self.rows
+        return Rows.from_pairs(self.rows.owners(), self.items, self.rows.height)
+
+    @cached_property
+    def targets(self) -> Events:
+        """The events that lists predict."""
+        if self.kinds is None:
+            return self
+        return self.select(self.is_target)
+
+    @property
+    def is_target(self) -> Mask:
+        return np.ones(len(self), bool) if self.kinds is None else self.kinds.mask(self.kinds.targets)
+
+    @cached_property
+    def steps(self) -> Ints:
+        """A number for each event's basket, which rises by one with each basket and each user.
+
+        Where no basket is named, a user's events of one time are one basket.
+        """
+        starts = np.full(len(self), self.ordered)
+        if self.times is not None:
+            starts |= _changes(self.times)
+        if self.baskets is not None:
+            starts &= self.baskets == NO_BASKET
+            starts |= _changes(self.baskets)
+        return np.cumsum(starts | self._user_starts()) - 1
+
+    def take(self, users: Ints) -> Events:
+        """The histories of these users, in this order. User -1 has none."""
+        if self.times is None and self.baskets is None and self.kinds is None:
+            return Events(self.rows.take(users), ordered=self.ordered)
+        return self._at(*self.rows.positions(users))
+
+    def select(self, keep: Mask) -> Events:
+        """The marked events. Every user keeps a row."""
+        positions = np.flatnonzero(keep)
+        return self._at(positions, np.searchsorted(positions, self.rows.indptr))
+
+    def renumbered(self, height: int, users: Ints, items: Ints) -> Events:
+        """With user u as `users[u]` and item i as `items[i]`. The events of a -1 are left out."""
+        owners, numbers = users[self.rows.owners()], items[self.items]
+        kept = np.flatnonzero((owners >= 0) & (numbers >= 0))
+        if not self.has_order and self.kinds is None:
+            return Events(Rows.from_pairs(owners[kept], numbers[kept], height))
+        rows = Rows.from_sizes(np.bincount(owners[kept], minlength=height), numbers)
+        return replace(self, rows=rows)._at(kept[_stable_order(owners[kept])], rows.indptr)
+
+    def _at(self, positions: Ints, indptr: Ints) -> Events:
+        return Events(
+            Rows(indptr.astype(np.int64, copy=False), self.rows.indices[positions]),
+            None if self.times is None else self.times[positions],
+            None if self.baskets is None else self.baskets[positions],
+            None if self.kinds is None else self.kinds.take(positions),
+            self.ordered,
+        )
+
+    def _user_starts(self) -> Mask:
+        starts = np.zeros(len(self) + 1, bool)
+        starts[self.rows.indptr] = True
+        return starts[:-1]
+
+    def _duplicates(self) -> Mask:
+        """The events that equal an earlier one in user, time, basket, item and kind."""
+        starts = self._user_starts()
+        if self.times is not None:
+            starts |= _changes(self.times)
+        elif self.ordered:  # only a basket can show that two such rows are one event
+            starts |= True if self.baskets is None else self.baskets == NO_BASKET
+        if self.baskets is not None:
+            starts |= _changes(self.baskets)
+        tied = np.flatnonzero(~starts | np.r_[~starts[1:], False][: len(self)])
+        keys = np.cumsum(starts[tied]) * (int(self.items.max(initial=0)) + 1) + self.items[tied]
+        if self.kinds is not None:
+            keys = keys * len(self.kinds.names) + self.kinds.codes[tied]
+        duplicates = np.zeros(len(self), bool)
+        duplicates[tied] = True
+        duplicates[tied[np.unique(keys, return_index=True)[1]]] = False
+        return duplicates
 
 
-def clean(
-    parse: Parse, table: Table, columns: Columns, options: ReadOptions, ids: dict[Role, Numbering]
-) -> Events:
-    """A row is counted under its first reason to be dropped, and its other cells are then not read."""
-    piece, events, integer = parse(), Events(), {}
-    cells = {
-        role: values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
-        for role, values in zip(columns, piece.columns, strict=True)
-    }
-    rows = np.arange(len(cells["user"]))
-
-    def drop(reason: str, mask: Mask) -> None:
-        nonlocal rows
-        if count := int(np.count_nonzero(mask)):
-            events.dropped[reason] += count
-            rows = rows[~mask]
-            cells.update({role: where_true(values, ~mask) for role, values in cells.items()})
-
-    role: Role
-    try:
-        for role in ids:
-            cells[role], integer[role] = as_ids(cells[role])
-            drop(f"no {role}", ~filled(cells[role]))
-        if table.header and table.sample:  # as when parts were joined with `cat`
-            same = (to_numpy(pc.equal(cells[r], text_scalar(table.header[columns[r]]))) for r in ids)
-            if (users := next(same)).any():
-                drop("repeated header", users & next(same))
-        if (role := "label") in cells:
-            drop("label is not yes", ~(as_numbers(cells[role], sign_only=True) > 0))
-        if (role := "quantity") in cells:
-            drop("quantity is zero or less", as_numbers(cells[role], sign_only=True) <= 0)
-        if (role := "rating") in cells:
-            ratings = as_numbers(cells[role], sign_only=False)
-            if options.min_rating is not None:
-                unrated = np.isnan(ratings)
-                drop("no rating", unrated)
-                # In the column's own precision, or a float32 3.1 would be below 3.1.
-                least = (
-                    np.float32(options.min_rating) if cells[role].type == pa.float32() else options.min_rating
-                )
-                drop(f"rating is below {options.min_rating:g}", ratings[~unrated] < least)
-            else:
-                other = (ratings > 0) & (ratings != 1)
-                kinds = {"negative": ratings < 0, "zero": ratings == 0, "one": ratings == 1, "other": other}
-                events.ratings.update({kind: int(np.count_nonzero(mask)) for kind, mask in kinds.items()})
-        if (role := "time") in cells:
-            if "clock" in cells:
-                parts = as_text(cells[role]), as_text(cells["clock"])
-                cells[role] = pc.binary_join_element_wise(*parts, text_scalar(" "))
-            times = as_times(cells[role], options.date_order)
-            untimed = np.atleast_2d(times.values)[0] == NO_TIME
-            drop("no time", untimed)
-            events.times = times._replace(values=times.values[..., ~untimed]) if untimed.any() else times
-        if (role := "title") in cells:
-            events.titles = first_titles(cells["item"], as_text(cells[role]))
-    except BadValue as bad:
-        fix = "" if role in ("user", "item") else f" Mend it, or pass --{role} none to leave the column out."
-        raise FuserecError(
-            f"{table.name}, {piece.where(int(rows[bad.row]))}: "
-            f"the {role} {_shown(cells[role], bad.row)} in {label(table, columns[role])} {bad.problem}.{fix}"
-        ) from None
-    if len(rows):
-        events.codes = {role: numbering.code(cells[role], integer[role]) for role, numbering in ids.items()}
-    return events
+def _changes(values: Ints) -> Mask:
+    """Whether each value differs from the one before it."""
+    changes = np.ones(len(values), bool)
+    changes[1:] = values[1:] != values[:-1]
+    return changes
 
 
-def _shown(cells: pa.Array, row: int) -> str:
-    try:
-        return shorten(as_text(cells[row : row + 1])[0].as_py())
-    except BadValue:
-        return "value"
+def _history_order(users: Ints, times: Ints | None, baskets: Ints | None) -> Ints:
+    """By user, then time, then row. A basket stands at its latest time, or with no times at its first row."""
+    order: Ints = np.arange(len(users)) if times is None else np.argsort(times, kind="stable")
+    if baskets is not None:
+        order = order[_stable_order(_basket_places(users[order], baskets[order], last=times is not None))]
+    return order[_stable_order(users[order])]
+
+
+def _basket_places(users: Ints, baskets: Ints, last: bool) -> Ints:
+    """For each row, the first or last row of its basket."""
+    rows = np.arange(len(users))
+    by_user = _stable_order(users)
+    together = by_user[_stable_order(baskets[by_user] - NO_BASKET)]
+    starts = _changes(users[together]) | _changes(baskets[together]) | (baskets[together] == NO_BASKET)
+    ends = np.r_[starts[1:], True][: len(rows)]
+    rows[together] = together[ends if last else starts][np.cumsum(starts) - 1]
+    return rows
+
+
+def _stable_order(keys: Ints) -> Ints:
+    """A stable `argsort` of keys below 2^31. NumPy sorts five times as fast as it finds an order."""
+    packed = keys.astype(np.int64)
+    packed <<= 32
+    packed |= np.arange(len(keys), dtype=np.uint32)
+    packed.sort()
+    packed &= 0xFFFFFFFF
+    return packed

@@ -75,12 +75,10 @@ class Ids:
     def subset(self, numbers: Ints) -> Ids:
         return Ids(take(self.text, numbers), self.integer)
 
-    def union(self, other: Ids) -> tuple[Ids, Ints, Ints]:
-        """The ids of both, and the new numbers of these and of the other's."""
+    def union(self, other: Ids) -> Ids:
         both = pa.concat_arrays([self.text, other.text.cast(self.text.type)])
         # A file holds 17850 as text, which is no reason to stop answering with integers.
-        ids, numbers = Ids.number(both, self.integer and (other.integer or other.spell_integers()))
-        return ids, numbers[: len(self)], numbers[len(self) :]
+        return Ids.number(both, self.integer and (other.integer or other.spell_integers()))[0]
 
     def spell_integers(self) -> bool:
         try:

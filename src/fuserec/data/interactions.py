@@ -1,4 +1,4 @@
-"""Who interacted with what."""
+"""Who interacted with what, under the user's own ids."""
 
 from __future__ import annotations
 
@@ -12,37 +12,34 @@ import numpy as np
 import pyarrow as pa
 
 from fuserec.arrays import Ints, Mask, Rows
+from fuserec.data import joining, splitting
 from fuserec.data.arrow import take, text_array, to_numpy
+from fuserec.data.events import NO_BASKET, Events
 from fuserec.data.ids import Ids
-from fuserec.data.merging import merge_repeats
-from fuserec.data.splitting import SplitBy, held_out
+from fuserec.data.splitting import Moment, SplitBy
+
+Reading = Mapping[str, Any]
+"""How a log was read, as JSON, so that a later file can be read in the same way."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Interactions:
-    """Distinct (user, item) pairs. Every user and every item has at least one."""
+    """A log of events. Every user and every item has at least one. Its length is its number of pairs."""
 
     users: Ids
     items: Ids
-    pairs: Rows
-    """Each user's items."""
-    times: Ints | None = None
-    """When each pair first occurred, in nanoseconds since 1970 and in the order of `pairs.indices`."""
+    events: Events
     titles: pa.Array | None = None
     """Each item's title, or null where it has none."""
+    baskets: Ids | None = None
+    """The names behind `events.baskets`."""
+    rejected: Interactions | None = None
+    """What users said no to, or rated too low. It has ids of its own, since some have no other event."""
     dropped: Mapping[str, int] = field(default_factory=dict)
     """How many rows of the source were left out, by reason."""
     notes: tuple[str, ...] = ()
-    """How the source was read."""
-
-    @classmethod
-    def from_events(
-        cls, users: Ids, items: Ids, rows: Ints, columns: Ints, times: Ints | None
-    ) -> Interactions:
-        """Merge the repeats among (user number, item number) events, keeping each pair's earliest time."""
-        if times is None:
-            return cls(users, items, Rows.from_pairs(rows, columns, len(users)))
-        return cls(users, items, *merge_repeats(rows, columns, times, len(users), len(items)))
+    """What was detected in the source."""
+    reading: Reading = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.pairs.indices)
@@ -50,8 +47,26 @@ class Interactions:
     def __repr__(self) -> str:
         return f"Interactions({len(self.users):,} users, {len(self.items):,} items, {len(self):,} pairs)"
 
+    @property
+    def pairs(self) -> Rows:
+        """Each user's distinct items, which is all that the graph models read."""
+        return self.events.pairs
+
+    @property
+    def times(self) -> Ints | None:
+        """The time of each event, in nanoseconds since 1970."""
+        return self.events.times
+
+    @cached_property
+    def span(self) -> int:
+        """The nanoseconds from the first event to the last, or 0 with no times."""
+        return (
+            0 if self.times is None or not len(self.times) else int(self.times.max()) - int(self.times.min())
+        )
+
     @cached_property
     def item_degrees(self) -> Ints:
+        """Each item's number of users."""
         return np.bincount(self.pairs.indices, minlength=len(self.items))
 
     @cached_property
@@ -64,55 +79,119 @@ class Interactions:
             digest.update(array.data)
         return digest.hexdigest()[:16]
 
+    @cached_property
+    def exclusions(self) -> Interactions | None:
+        """The rejections that still hold. Only a later event of the same pair undoes one."""
+        rejected = self.rejected
+        if rejected is None or rejected.times is None or self.times is None:
+            return rejected
+        ours = self.events_in(rejected.users, rejected.items).targets
+        latest = np.full(len(rejected) + 1, np.iinfo(np.int64).min)  # the spare place takes other pairs
+        assert ours.times is not None
+        np.maximum.at(latest, rejected.pairs.locate(ours.rows.owners(), ours.items), ours.times)
+        places = rejected.pairs.locate(rejected.events.rows.owners(), rejected.events.items)
+        return rejected.select(rejected.times >= latest[places])
+
     def to_scipy(self) -> Any:
-        """The binary users-by-items matrix."""
+        """The binary users-by-items matrix, as a `scipy.sparse.csr_array`."""
         return self.pairs.to_scipy(len(self.items))
 
+    def events_in(self, users: Ids, items: Ids, baskets: Ids | None = None) -> Events:
+        """The events in another numbering, less those whose user or item it lacks.
+
+        Args:
+            users: The ids that number the rows.
+            items: The ids that number the items.
+            baskets: The ids that number the baskets. They must include this log's.
+        """
+        events = self.events.renumbered(len(users), users.find(self.users), items.find(self.items))
+        if baskets is None or self.baskets is None or events.baskets is None:
+            return events
+        codes = np.append(baskets.find(self.baskets), np.int32(NO_BASKET))
+        return replace(events, baskets=codes[events.baskets])
+
     def select(self, keep: Mask) -> Interactions:
-        """The marked pairs, less the users and items that have none left."""
-        sizes = np.add.reduceat(keep, self.pairs.indptr[:-1], dtype=np.int64)
-        columns = self.pairs.indices[keep]
-        used = np.zeros(len(self.items), bool)
-        used[columns] = True
-        users, items = np.flatnonzero(sizes), np.flatnonzero(used)
+        """Some of the events, less the users, items and baskets that have none left.
+
+        Args:
+            keep: A flag for each event, in the order of `events`.
+        """
+        events = self.events.select(keep)
+        users = np.flatnonzero(events.rows.sizes)
+        items, numbers = _compacted(events.items, len(self.items))
+        events = replace(events, rows=Rows.from_sizes(events.rows.sizes[users], numbers))
+        baskets = self.baskets
+        if baskets is not None and events.baskets is not None:
+            used, codes = _compacted(events.baskets, len(baskets))
+            baskets, events = baskets.subset(used), replace(events, baskets=codes)
         return replace(
             self,
             users=self.users.subset(users),
             items=self.items.subset(items),
-            pairs=Rows.from_sizes(sizes[users], (np.cumsum(used, dtype=np.int32) - 1)[columns]),
-            times=None if self.times is None else self.times[keep],
+            events=events,
             titles=None if self.titles is None else take(self.titles, items),
+            baskets=baskets,
         )
 
-    def merge(self, other: Interactions) -> Interactions:
-        """The pairs of both logs. Times are kept if both have them, and the other's titles win."""
-        users, our_users, their_users = self.users.union(other.users)
-        items, our_items, their_items = self.items.union(other.items)
-        merged = Interactions.from_events(
-            users,
-            items,
-            np.concatenate([our_users[self.pairs.owners()], their_users[other.pairs.owners()]]),
-            np.concatenate([our_items[self.pairs.indices], their_items[other.pairs.indices]]),
-            None if self.times is None or other.times is None else np.concatenate([self.times, other.times]),
-        )
-        titles, positions = text_array([]), np.full(len(items), -1)
-        for log, numbers in ((self, our_items), (other, their_items)):
-            if log.titles is not None:
-                named = np.flatnonzero(to_numpy(log.titles.is_valid()))
-                positions[numbers[named]] = len(titles) + named
-                titles = pa.concat_arrays([titles, log.titles.cast(pa.string())])
-        return replace(merged, titles=take(titles, positions) if len(titles) else None)
-
-    def split(
-        self, test: float = 0.2, by: SplitBy = "random", seed: int = 0
-    ) -> tuple[Interactions, Interactions]:
-        """Divide the pairs into a training part and a test part.
+    def merge(self, later: Interactions) -> Interactions:
+        """The events of both logs, with this one's times, order and reading options.
 
         Args:
-            test: The share of the pairs to hold out. Not used with `by="last"`.
-            by: "random" holds out that share of each user's pairs, always leaving them one. "time" holds
-                out the latest pairs of the whole log, and "last" each user's latest pair.
-            seed: Fixes the random choice.
+            later: Its titles win. Events that this log already has are not counted again.
         """
-        is_test = held_out(self.pairs, self.times, test, by, seed)
-        return self.select(~is_test), self.select(is_test)
+        users, items = self.users.union(later.users), self.items.union(later.items)
+        baskets = self.baskets or later.baskets
+        if self.baskets and later.baskets:
+            baskets = self.baskets.union(later.baskets)
+        events = joining.merge(*(log.events_in(users, items, baskets) for log in (self, later)))
+        rejected = self.rejected or later.rejected
+        if self.rejected and later.rejected:
+            rejected = self.rejected.merge(later.rejected)
+        baskets = None if events.baskets is None else baskets
+        titles = _latest_titles(items, self, later)
+        return Interactions(users, items, events, titles, baskets, rejected, reading=self.reading)
+
+    def split(
+        self, test: float = 0.2, by: SplitBy = "random", seed: int = 0, *, at: Moment | None = None
+    ) -> tuple[Interactions, Interactions]:
+        """Divide the events into a training part and a test part. No basket is cut.
+
+        Args:
+            test: The share to hold out. Not used with `by="last"` or `at`.
+            by: "random" holds out that share of each user's baskets, or of their items in a log with no
+                order, and always leaves them one. "time" holds out the latest events of the whole log, and
+                "last" each user's last basket.
+            seed: Fixes the random choice.
+            at: Hold out everything from this date on, such as "2024-01-31". With no zone it is in UTC.
+        """
+        held_out, times = splitting.cut(self.events, test, by, seed, at)
+        train, later = self.select(~held_out), self.select(held_out)
+        rejected = self.rejected
+        if times is None or rejected is None or rejected.times is None:
+            return train, replace(later, rejected=None)
+        # A user with only rejections has no cut of their own, and takes the earliest.
+        cuts = np.append(times, times.min())[self.users.find(rejected.users)]
+        is_later = rejected.times >= cuts.repeat(rejected.events.rows.sizes)
+        return (
+            replace(train, rejected=rejected.select(~is_later) or None),
+            replace(later, rejected=rejected.select(is_later) or None),
+        )
+
+
+def _compacted(numbers: Ints, count: int) -> tuple[Ints, Ints]:
+    """The numbers that occur, and the place of each entry among them. -1 stays -1."""
+    used = np.zeros(count + 1, bool)
+    used[numbers] = True
+    places = np.cumsum(used, dtype=np.int32) - 1
+    places[-1] = -1
+    return np.flatnonzero(used[:-1]), places[numbers]
+
+
+def _latest_titles(items: Ids, *logs: Interactions) -> pa.Array | None:
+    titles, positions = text_array([]), np.full(len(items), -1)
+    for log in logs:
+        if log.titles is not None:
+            named = np.flatnonzero(to_numpy(log.titles.is_valid()))
+            positions[items.find(log.items)[named]] = len(titles) + named
+            titles = pa.concat_arrays([titles, log.titles.cast(pa.string())])
+    return take(titles, positions) if len(titles) else None

@@ -19,6 +19,7 @@ def summarise(data: Interactions) -> dict[str, Any]:
         "users": len(data.users),
         "items": len(data.items),
         "interactions": len(data),
+        "events": len(data.events),
         "dropped": dict(data.dropped),
         "density": len(data) / len(data.users) / len(data.items),
         "items_per_user": _spread(data.pairs.sizes),

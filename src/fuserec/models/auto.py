@@ -49,20 +49,22 @@ class Auto(Model):
         parts = {"walk": self.walk, "ridge": self.ridge, "hfgcl": self.hfgcl}
         return {name: part for name, part in parts.items() if part}
 
-    def implied(self, data: Interactions) -> Values:
+    def defaults_for(self, data: Interactions) -> Values:
         return {"ridge": None} if len(data.items) > RIDGE_ITEMS else {}
 
-    def settled(self, data: Interactions) -> Self:
-        model = super().settled(data)
+    def resolved(self, data: Interactions) -> Self:
+        model = super().resolved(data)
         if self.hfgcl is None:
             return model
-        return model.but(hfgcl=self.hfgcl.defaulting(dim=self.dim).settled(data))
+        return model.with_settings(hfgcl=self.hfgcl.with_defaults(dim=self.dim).resolved(data))
 
     def unvalidated(self, data: Interactions) -> Self:
         each = self.time_budget and self.time_budget / len(self.parts)
         slow = [name for name in list(self.parts)[1:] if not self.affords(name, data, each)]
-        safe = self.blend.but(walk=self.blend.walk.but(target_power=-0.1))  # a walk leans to popular items
-        return self.but(**dict.fromkeys(slow)).defaulting(blend=safe).settled(data)
+        safe = self.blend.with_settings(
+            walk=self.blend.walk.with_settings(target_power=-0.1)
+        )  # a walk leans to popular items
+        return self.with_settings(**dict.fromkeys(slow)).with_defaults(blend=safe).resolved(data)
 
     def affords(self, work: str, data: Interactions, seconds: float | None) -> bool:
         fixed, each = LEAST_SECONDS[work]
@@ -72,7 +74,7 @@ class Auto(Model):
         from fuserec.models.choosing import Search
 
         settings, summary = Search(self, data, validation, run).best()
-        return self.but(**settings), summary
+        return self.with_settings(**settings), summary
 
     def revised(self, previous: Recommender, new: Interactions, run: Run) -> Self:
         from fuserec.models.revising import revised

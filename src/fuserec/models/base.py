@@ -52,35 +52,35 @@ class Model(Settings):
 
     def fit(self, data: Interactions | Any, seed: int = 0, **options: Any) -> Recommender:
         """Learn from a log, or from anything that `read` takes. The options are those of `Run`."""
-        from fuserec.data import Interactions, read
+        from fuserec.io.reading import as_log
         from fuserec.ranking import Recommender
 
         began, run = time.perf_counter(), Run(seed, **options)
-        data = data if isinstance(data, Interactions) else read(data)
+        data = as_log(data)
         model, validation = self._plan(data, run)
         scorer, state = model.learn(data, run)
         settings = model.model_dump(mode="json")
         info = {"model": self.name, "settings": settings, "seed": int(seed), "validation": validation}
         return Recommender(data, scorer, info | {"seconds": time.perf_counter() - began}, state)
 
-    def settled(self, data: Interactions) -> Self:
+    def resolved(self, data: Interactions) -> Self:
         """With the settings that the preset and the data imply."""
-        return self.defaulting(**self.implied(data))
+        return self.with_defaults(**self.defaults_for(data))
 
-    def implied(self, data: Interactions) -> Values:
-        from fuserec.data.known import recognise
+    def defaults_for(self, data: Interactions) -> Values:
+        from fuserec.datasets.known import recognise
 
         known = recognise(data) if self.on_benchmarks and self.preset == "paper" else None
         return self.on_benchmarks.get(known or "", {})
 
     def choose(self, data: Interactions, validation: Validation, run: Run) -> tuple[Self, Values]:
         """With no preset: the settings to learn `data` with, and the summary of their validation."""
-        scorer = self.settled(validation.train).learn(validation.train, run).scorer
-        return self.settled(data), validation.summary(**{self.name: validation.score(scorer)})
+        scorer = self.resolved(validation.train).learn(validation.train, run).scorer
+        return self.resolved(data), validation.summary(**{self.name: validation.score(scorer)})
 
     def unvalidated(self, data: Interactions) -> Self:
         """With no preset, the settings for a log that is too small to validate."""
-        return self.settled(data)
+        return self.resolved(data)
 
     def revised(self, previous: Recommender, new: Interactions, run: Run) -> Self:
         """The settings for an update of `previous`, which was learned with these."""
@@ -98,7 +98,7 @@ class Model(Settings):
         from fuserec.blending.validation import Validation
 
         if self.preset is not None:
-            return self.settled(data), None
+            return self.resolved(data), None
         if (validation := Validation.of(data, run.seed)) is None:
             return self.unvalidated(data), None
         return self.choose(data, validation, replace(run, watch=None))

@@ -20,11 +20,11 @@ WEAKER = (125, 25, 5)
 
 
 class Baseline(Trained):
-    def implied(self, data: Interactions) -> Values:
+    def defaults_for(self, data: Interactions) -> Values:
         """A small log has few steps an epoch, so each is made longer."""
         haste = min(STEPS_AN_EPOCH * self.batch_size / len(data), MOST_HASTE)
         faster = {"learning_rate": self.learning_rate * haste} if haste > 1 and not self.preset else {}
-        return {**super().implied(data), **faster}
+        return {**super().defaults_for(data), **faster}
 
 
 class Contrastive(Baseline):
@@ -38,7 +38,7 @@ class Contrastive(Baseline):
         return chosen(climb(self, ladders, lambda model: chosen(model)[1]["scores"][self.name])[0])
 
     def unvalidated(self, data: Interactions) -> Self:
-        return super().unvalidated(data).but(contrast_weight=self._weakened(WEAKER[1]))
+        return super().unvalidated(data).with_settings(contrast_weight=self._weakened(WEAKER[1]))
 
     def _weakened(self, divisor: int) -> float:
         """A weight that was given is kept."""

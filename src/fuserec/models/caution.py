@@ -17,6 +17,9 @@ COST = 0.06  # the most of the validation score that is given up for it
 def halfway(blend: Blend) -> Blend:
     """With each item-item weight at the geometric mean of its own and the cautious one."""
     terms = {name: (blend.term(name), START.term(name).weight) for name in ("ridge", "walk")}
-    return blend.but(
-        **{name: term.but(weight=round(math.sqrt(term.weight * to), 4)) for name, (term, to) in terms.items()}
+    return blend.with_settings(
+        **{
+            name: term.with_settings(weight=round(math.sqrt(term.weight * to), 4))
+            for name, (term, to) in terms.items()
+        }
     )

@@ -65,9 +65,9 @@ class Search:
 
     def best(self) -> tuple[Values, Values]:
         """The settings that differ from the model's, and the summary of their validation."""
-        parts = self.model.settled(self.data).parts
+        parts = self.model.resolved(self.data).parts
         if isinstance(graph := parts.get("hfgcl"), HFGCL) and self.model.time_budget is None:
-            graph.admit(self.data, self.run)
+            graph.check_feasible(self.data, self.run)
         with progress.bar("Choosing parts", len(parts), " parts") as bar:
             for name, settings in parts.items():
                 with suppress(TimeoutError):
@@ -106,7 +106,7 @@ class Search:
         # On a large catalogue a second training is tried only if the first falls well behind.
         behind = self.alone[name].score < 0.85 * max(one.score for one in self.alone.values())
         if isinstance(settings, HFGCL) and given.isdisjoint(SHALLOW) and (behind or not self.large):
-            attempt(settings.but(**SHALLOW))
+            attempt(settings.with_settings(**SHALLOW))
 
     def prefer_caution(self) -> None:
         parts = dict(self.mixture.parts)
@@ -114,7 +114,7 @@ class Search:
             return
         if self.model.ridge and "ridge" in parts and isinstance(chosen := parts["ridge"].settings, Ridge):
             penalty = max(chosen.penalty, self.model.ridge.penalty)
-            firmer = self.model.ridge.defaulting(penalty=penalty, user_power=caution.USER_POWER)
+            firmer = self.model.ridge.with_defaults(penalty=penalty, user_power=caution.USER_POWER)
             parts["ridge"] = self.learn("ridge", firmer)
         cautious = self.mix(parts, caution.halfway(self.mix(parts, caution.START, 2, caution.FIXED).blend), 0)
         if cautious.score >= (1 - caution.COST) * self.mixture.score:
@@ -124,7 +124,9 @@ class Search:
         if not self.large or self.model.time_budget or len(self.data) > FINER_PAIRS:
             return settings
         given = self.model.parts[name].model_fields_set | self.model.model_fields_set
-        return settings.but(**{key: value for key, value in FINER.get(name, {}).items() if key not in given})
+        return settings.with_settings(
+            **{key: value for key, value in FINER.get(name, {}).items() if key not in given}
+        )
 
     def drop_if_idle(self, name: str) -> None:
         mixture = self.mixture

@@ -67,9 +67,9 @@ class HFGCL(Trained):
             raise ValueError(f"first_layer ({self.first_layer}) cannot be above layers ({self.layers})")
         return self
 
-    def implied(self, data: Interactions) -> Values:
+    def defaults_for(self, data: Interactions) -> Values:
         if self.preset == "paper":
-            return super().implied(data)
+            return super().defaults_for(data)
         # A sparse log takes more passes, and can spare more of them for cooling down.
         passes = min(max(round(PAIRS_A_NODE * (len(data.users) + len(data.items)) / len(data)), 2), 6)
         # The same number of steps for any log: a large one takes larger steps, and a small one more epochs.
@@ -83,7 +83,7 @@ class HFGCL(Trained):
         # Whole epochs again, made cheap by smaller batches in larger steps.
         size, batches = max(self.batch_size // 4, 2), min(10 * self.batches_per_step, MOST_BATCHES)
         schedule = {"epochs": math.ceil(self.epochs * self.stop_at / 3), "stop_at": 1, "cooldown": 0.3}
-        return self.but(**schedule, batch_size=size, batches_per_step=batches, spectral_rounds=0)
+        return self.with_settings(**schedule, batch_size=size, batches_per_step=batches, spectral_rounds=0)
 
     @property
     def carried(self) -> float:

@@ -24,8 +24,8 @@ class LightGCN(Trained):
 
     epochs: Epochs = 700
 
-    def implied(self, data: Interactions) -> Values:
-        values = super().implied(data)
+    def defaults_for(self, data: Interactions) -> Values:
+        values = super().defaults_for(data)
         if self.preset or not self.layers:
             return values
         # At the paper's rate, accuracy dips for dozens of epochs, which validation takes for the end.

@@ -35,8 +35,8 @@ class RecDCL(Baseline):
     momentum: float = Field(0.3, ge=0, le=1)
     """m, the share of a target that is the node's vector when it was last seen."""
 
-    def implied(self, data: Interactions) -> Values:
-        return {**super().implied(data), **({} if self.preset else {"dim": 256})}
+    def defaults_for(self, data: Interactions) -> Values:
+        return {**super().defaults_for(data), **({} if self.preset else {"dim": 256})}
 
     def prepare(self, net: Network) -> None:
         dim = self.dim

@@ -33,7 +33,9 @@ def revised(model: A, previous: Recommender, new: Interactions, run: Run) -> A:
     first, old = previous.info["validation"] or {}, previous.data
     chosen, by = first.get("chosen", ()), "random" if new.times is None or old.times is None else "time"
     if model.ridge and "support" in chosen:
-        model = model.but(ridge=model.ridge.but(support=min(model.ridge.support, SUPPORT)))
+        model = model.with_settings(
+            ridge=model.ridge.with_settings(support=min(model.ridge.support, SUPPORT))
+        )
     if "blend" not in chosen or (validation := Validation.on(old, new, by)) is None:
         return model
     sample = validation.sample(SCORES_A_CHECK)
@@ -43,7 +45,9 @@ def revised(model: A, previous: Recommender, new: Interactions, run: Run) -> A:
     def fitted(stretch: float) -> Blended:
         sparse = dict(walk)
         if ridge := model.ridge:
-            trial = ridge.but(penalty=ridge.penalty * stretch, support=min(ridge.support, Ridge().support))
+            trial = ridge.with_settings(
+                penalty=ridge.penalty * stretch, support=min(ridge.support, Ridge().support)
+            )
             sparse["ridge"] = trial.weights(old)
         if not first["cautious"]:
             return sample.blend(Parts(old, factors, sparse), model.blend, 1)
@@ -56,8 +60,8 @@ def revised(model: A, previous: Recommender, new: Interactions, run: Run) -> A:
     share = min((len(new) - validation.holdout.counts["seen_pairs"]) / (SHARE * len(old)), 1.0)
     if probes and model.ridge:
         penalty = min(max(model.ridge.penalty * best**share, PENALTIES[0]), PENALTIES[-1])
-        model = model.but(ridge=model.ridge.but(penalty=round(penalty, 4)))
-    return model.but(blend=_towards(model.blend, trials[best].blend, share))
+        model = model.with_settings(ridge=model.ridge.with_settings(penalty=round(penalty, 4)))
+    return model.with_settings(blend=_towards(model.blend, trials[best].blend, share))
 
 
 def _towards(start: S, end: S, share: float) -> S:
@@ -68,4 +72,4 @@ def _towards(start: S, end: S, share: float) -> S:
             values[name] = _towards(a, b, share)
         else:
             values[name] = round(a ** (1 - share) * b**share if name == "weight" else a + share * (b - a), 4)
-    return start.but(**values)
+    return start.with_settings(**values)

@@ -23,7 +23,7 @@ def climb(
             for value in ladder[::direction]:
                 if (value - getattr(best, name)) * direction <= 0:
                     continue
-                if not go_on() or known(trial := best.but(**{name: value})) <= known(best):
+                if not go_on() or known(trial := best.with_settings(**{name: value})) <= known(best):
                     break
                 best = trial
     return best, known(best)

@@ -30,9 +30,9 @@ class Trained(Method, Model):
     blend: Blend | None = None
     """The popularity term, which validation fits. Without it, a score is a plain inner product."""
 
-    def implied(self, data: Interactions) -> Values:
+    def defaults_for(self, data: Interactions) -> Values:
         if self.preset is not None:
-            return super().implied(data)
+            return super().defaults_for(data)
         batches = math.ceil(len(data) / self.batch_size / STEPS_AN_EPOCH)
         batches = shareable(batches) if batches > 2 else batches
         rate = self.learning_rate * min(batches**0.3, 4)
@@ -41,29 +41,29 @@ class Trained(Method, Model):
         return {"epochs": 1000, "batches_per_step": batches, "learning_rate": rate, "beta2": beta2}
 
     def unvalidated(self, data: Interactions) -> Self:
-        return self.but(epochs=self.epochs, blend=self.blend or SAFE_BLEND).settled(data)
+        return self.with_settings(epochs=self.epochs, blend=self.blend or SAFE_BLEND).resolved(data)
 
     def continued(self) -> Self:
         """The short schedule on which an update goes on from trained vectors."""
-        return self.but(epochs=self.epochs * self.stop_at / 8, stop_at=1, cooldown=1)
+        return self.with_settings(epochs=self.epochs * self.stop_at / 8, stop_at=1, cooldown=1)
 
     @property
     def carried(self) -> float:
         """The share of their length that trained vectors have at the start of an update."""
         return 1.0
 
-    def admit(self, data: Interactions, run: Run) -> None:
+    def check_feasible(self, data: Interactions, run: Run) -> None:
         """Refuse a training that could not finish, before any time goes on validation."""
-        from fuserec.training.loop import admit
+        from fuserec.training.loop import check_feasible
 
-        admit(self, data, run)
+        check_feasible(self, data, run)
 
     def choose(self, data: Interactions, validation: Validation, run: Run) -> tuple[Self, Values]:
         from fuserec.blending.parts import Parts
         from fuserec.training.loop import Trainer
 
-        model = self.settled(data)
-        model.admit(data, run)
+        model = self.resolved(data)
+        model.check_feasible(data, run)
         trainer, validation = Trainer(model, validation.train, run), validation.sample(SCORES_A_CHECK)
         notes: dict[str, Any] = trainer.notes  # so that a checkpoint holds them
         notes |= {"step": 0, "score": -1.0, "misses": 0, "latest": (self.blend or Blend()).model_dump()}
@@ -74,11 +74,11 @@ class Trained(Method, Model):
             passes = 0 if self.blend else 1 if notes["step"] else 3
             score, blend = validation.blend(parts, Blend(**notes["latest"]), passes, progress.ranker)
             notes |= {"step": trainer.step, "misses": notes["misses"] + 1, "latest": blend.model_dump()}
-            if (score := trainer.team.least(score)) > notes["score"]:
+            if (score := trainer.group.least(score)) > notes["score"]:
                 best = {"stop_at": trainer.step / trainer.batches.horizon, "blend": notes["latest"]}
                 notes |= {"score": score, "misses": 0, "best": best}
             notes["done"] = notes["misses"] >= self.patience and trainer.step >= FEWEST_STEPS
-        return model.but(**notes["best"]), validation.summary(**{self.name: notes["score"]})
+        return model.with_settings(**notes["best"]), validation.summary(**{self.name: notes["score"]})
 
     def factors(self, previous: Recommender, run: Run) -> Factors | None:
         """The vectors of a fitted model before any blend, as an update starts from them."""

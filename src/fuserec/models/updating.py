@@ -20,7 +20,7 @@ def update(rec: Recommender, new: Interactions | Any, seed: int = 0, **options: 
     It trains briefly from the old vectors, with the settings that `fit` chose. The default model also adjusts
     its weights to the new interactions. `rec` is not changed. The options are those of `fit`.
     """
-    from fuserec.data import Interactions, read
+    from fuserec.io.reading import as_log
     from fuserec.ranking import Recommender
 
     began, name = time.perf_counter(), rec.info.get("model", "")
@@ -28,7 +28,7 @@ def update(rec: Recommender, new: Interactions | Any, seed: int = 0, **options: 
         raise FuserecError(
             f"Cannot update a model of kind {name!r}: import the module that defines it first."
         )
-    new = new if isinstance(new, Interactions) else read(new)
+    new = as_log(new, rec.data.reading)
     data, scorer, state = rec.data.merge(new), rec.scorer, rec.state
     info = {**rec.info, "updates": rec.info.get("updates", 0) + 1}
     if len(data) > len(rec.data):

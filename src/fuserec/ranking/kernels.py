@@ -12,9 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fuserec.ranking.heaps import drain, empty_heaps, entry, item_of, replace_worst, score_of
-from fuserec.ranking.rounding import BLOCK, length, round_users
-from fuserec.simd import (
+from fuserec.kernels.simd import (
     TILE_LANES,
     TILE_ROWS,
     compiled,
@@ -29,6 +27,8 @@ from fuserec.simd import (
     whole_product,
     zeros,
 )
+from fuserec.ranking.heaps import drain, empty_heaps, entry, item_of, replace_worst, score_of
+from fuserec.ranking.rounding import BLOCK, length, round_users
 
 GROUP = 64  # users who share one pass over the items
 MARKS = (

@@ -192,7 +192,7 @@ class Recommender:
     def history(self, user: Id) -> pa.Table:
         """A user's past items, the latest first if the log had times: item_id and any title."""
         number = asking.one(self.data.users, user, "user")
-        items, start = self.data.pairs.row(number), self.data.pairs.indptr[number]
+        items, start = self.data.events.rows.row(number), self.data.events.rows.indptr[number]
         if self.data.times is not None:
             items = items[np.argsort(-self.data.times[start : start + len(items)], kind="stable")]
         return table(self._items(items))

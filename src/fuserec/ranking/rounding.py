@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuserec.arrays import Floats, Ints
-from fuserec.simd import TILE_LANES, TILE_ROWS, aligned, kernel
+from fuserec.kernels.simd import TILE_LANES, TILE_ROWS, aligned, kernel
 
 BLOCK = TILE_ROWS * TILE_LANES  # the items are padded to a multiple of this
 WIDEST = 1 << 16  # columns, past which the whole-number sums leave a user no precision

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fuserec import __version__, files
 from fuserec.arrays import Floats, Rows
-from fuserec.data import Ids, Interactions
+from fuserec.data import Events, Ids, Interactions
 from fuserec.errors import FuserecError
 from fuserec.ranking.scorer import Factors, Neighbours, Scorer
 
@@ -33,8 +33,8 @@ def write(
         "labels.users": _pack(data.users.text),
         "labels.items": _pack(data.items.text),
         "labels.titles": None if data.titles is None else _pack(data.titles),
-        "history.indptr": data.pairs.indptr,
-        "history.indices": data.pairs.indices,
+        "history.indptr": data.events.rows.indptr,
+        "history.indices": data.events.rows.indices,
         "history.times": data.times,
         "bias": scorer.bias,
         **{f"state.{name}": values for name, values in state.items()},
@@ -83,8 +83,7 @@ def _interactions(arrays: Arrays, header: Mapping[str, Any]) -> Interactions:
     return Interactions(
         Ids(_unpack(arrays["labels.users"]), integer_users),
         Ids(_unpack(arrays["labels.items"]), integer_items),
-        Rows(arrays["history.indptr"], arrays["history.indices"]),
-        arrays.get("history.times"),
+        Events(Rows(arrays["history.indptr"], arrays["history.indices"]), arrays.get("history.times")),
         _unpack(arrays["labels.titles"]) if "labels.titles" in arrays else None,
     )
 
@@ -104,9 +103,9 @@ def _check_shapes(data: Interactions, scorer: Scorer) -> None:
     """The kernels check no bounds, so a file's sizes and indices must be right before they see it."""
     users, items = len(data.users), len(data.items)
     shapes: list[tuple[NDArray[Any] | None, tuple[int, ...]]] = [(scorer.bias, (items,))]
-    fine = _is_matrix(data.pairs, users, items, len(data))
+    fine = _is_matrix(data.events.rows, users, items, len(data.events))
     fine &= data.titles is None or len(data.titles) == items
-    fine &= data.times is None or data.times.shape == (len(data),)
+    fine &= data.times is None or data.times.shape == (len(data.events),)
     if factors := scorer.factors:
         dim = factors.items.shape[-1]
         shapes += [

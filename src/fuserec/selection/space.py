@@ -43,11 +43,11 @@ def changed(settings: S, values: Mapping[str, Any]) -> S:
             raise FuserecError(f"{type(settings).__name__} has no part {part!r}.")
         theirs = {name.partition(".")[2]: v for name, v in values.items() if name.startswith(f"{part}.")}
         own[part] = changed(inner, theirs)
-    return settings.but(**own)
+    return settings.with_settings(**own)
 
 
 def _usual(given: Settings, data: Interactions) -> Iterator[tuple[str, BaseDistribution]]:
-    settled = given.settled(data) if isinstance(given, Model) else given
+    settled = given.resolved(data) if isinstance(given, Model) else given
     for name, field in type(given).model_fields.items():
         value = getattr(settled, name)
         if name in LEFT or field.default == 0:  # the method does without it: with layers, MF is not MF

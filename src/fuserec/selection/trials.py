@@ -39,7 +39,7 @@ def try_out(
         reporting = _Reporting(validation.train, validation.holdout, validation.by, report=report)
         # Only a training's checks are in step from one trial to the next.
         return dict(model.choose(data, reporting if isinstance(model, Trained) else validation, run)[1]), {}
-    model, validation = model.settled(data), validation.sample(SCORES_A_CHECK)
+    model, validation = model.resolved(data), validation.sample(SCORES_A_CHECK)
     if not isinstance(model, Trained):
         score = validation.score(model.learn(validation.train, run).scorer)
         return validation.summary(**{model.name: score}), {}

@@ -14,8 +14,9 @@ from typing import Any
 
 from fuserec import files, models, progress
 from fuserec.blending.validation import METRIC, Validation
-from fuserec.data import Interactions, read
+from fuserec.data import Interactions
 from fuserec.errors import FuserecError
+from fuserec.io.reading import as_log
 from fuserec.models import Model
 from fuserec.selection.trials import try_out
 from fuserec.training.run import Run, seed_for
@@ -92,7 +93,7 @@ def tune(
     model = models.named(model)() if isinstance(model, str) else model
     path = None if output is None else Path(output)
     journal = path and _journal_for(path)
-    data = data if isinstance(data, Interactions) else read(data)
+    data = as_log(data)
     space = space_of(model, data, vary)
     if (validation := Validation.of(data, seed)) is None:
         raise FuserecError("The log is too small to hold out a part for validation, so it cannot be tuned.")

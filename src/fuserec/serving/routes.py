@@ -9,19 +9,19 @@ from pydantic_core import to_json
 
 from fuserec.serving import page, schemas
 from fuserec.serving.answers import Json
+from fuserec.serving.batching import Batcher
 from fuserec.serving.live import LiveModel
 from fuserec.serving.metrics import Metrics
 from fuserec.serving.shortcut import Shortcut
-from fuserec.serving.together import Together
 
 
 def add_routes(app: FastAPI, model: LiveModel, metrics: Metrics) -> None:
-    together = Together(model)
+    batcher = Batcher(model)
 
     @app.get("/recommend", response_model=schemas.UserList)
     async def recommend(question: Annotated[schemas.ForUser, Query()]) -> Response:
         """A user's best items. An unknown user gets the popular ones. Filters need a POST."""
-        return _json(await together.recommend(question.user, question.k))
+        return _json(await batcher.recommend(question.user, question.k))
 
     app.add_middleware(Shortcut, app.routes[-1], recommend)  # added first, so it runs inside every guard
 

@@ -11,10 +11,10 @@ from typing import Any
 
 from fuserec import progress
 from fuserec.data import Interactions
-from fuserec.data.escaping import printable
 from fuserec.errors import FuserecError
 from fuserec.evaluation import Holdout
 from fuserec.evaluation.metrics import ndcg
+from fuserec.io.escaping import printable
 from fuserec.studies import designs
 from fuserec.studies.entries import Entry, Models, entries
 from fuserec.studies.folder import Folder, Json, key_of

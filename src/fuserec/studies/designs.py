@@ -38,7 +38,7 @@ def ablation(given: list[Entry]) -> list[Entry]:
     if not isinstance(base.model, HFGCL):
         raise FuserecError(f"The ablations are of hfgcl, so it must be the first model, not {base.label}.")
     variants = [
-        replace(base, label=f"{base.label} {name}", model=base.model.but(**changes))
+        replace(base, label=f"{base.label} {name}", model=base.model.with_settings(**changes))
         for name, changes in ABLATIONS.items()
     ]
     return [base, *variants, *others]
@@ -47,13 +47,15 @@ def ablation(given: list[Entry]) -> list[Entry]:
 def sensitivity(given: list[Entry], grid: Grid | None, train: Interactions) -> list[Entry]:
     """One setting at a time. Each group begins with the model as it was given."""
     base, found = given[0], []
-    usual = base.model.settled(train)
+    usual = base.model.resolved(train)
     if grid is None:
         grid = GRID if isinstance(usual, HFGCL) else {}
     if not grid:
         raise FuserecError(f"Say which settings of {base.label} to vary, such as temperature=0.1,0.2,0.3.")
     for name, values in grid.items():
-        models = {getattr(model := base.model.but(**{name: value}), name): model for value in values}
+        models = {
+            getattr(model := base.model.with_settings(**{name: value}), name): model for value in values
+        }
         models = {getattr(usual, name): base.model} | {
             value: model for value, model in models.items() if value != getattr(usual, name)
         }

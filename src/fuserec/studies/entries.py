@@ -54,10 +54,12 @@ class Entry:
         """The model to fit. A search for the epoch lifts the preset's limit, unless the rate decays to it."""
         if self.epoch_chosen == "default":
             return self.model
-        model = self.model.settled(train)
+        model = self.model.resolved(train)
         lift = isinstance(model, Trained) and not model.cooldown and self.epoch_chosen != "fixed"
         return (
-            model.but(epochs=MOST_EPOCHS) if lift and "epochs" not in self.model.model_fields_set else model
+            model.with_settings(epochs=MOST_EPOCHS)
+            if lift and "epochs" not in self.model.model_fields_set
+            else model
         )
 
     def identity(self, train: Interactions) -> dict[str, Any]:
@@ -69,7 +71,7 @@ class Entry:
             with suppress(OSError, TypeError):  # so that an edited method runs again
                 name += inspect.getsource(kind)
         given = sorted(model.model_fields_set - {"preset"}) if model.preset is None else None
-        settings = model.settled(train).model_dump(mode="json")
+        settings = model.resolved(train).model_dump(mode="json")
         return {"model": name, "settings": settings, "given": given, "epoch_chosen": self.epoch_chosen}
 
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator
 
-from fuserec.data.escaping import printable
+from fuserec.io.escaping import printable
 from fuserec.studies.display import brief
 from fuserec.studies.entries import ON_TEST
 from fuserec.studies.folder import Json

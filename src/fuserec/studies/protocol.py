@@ -9,9 +9,11 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from fuserec.data import Interactions, known, read
+from fuserec.data import Interactions
 from fuserec.data.splitting import SplitBy
+from fuserec.datasets import known
 from fuserec.errors import FuserecError
+from fuserec.io.reading import as_log
 from fuserec.studies.entries import ChooseEpoch
 from fuserec.studies.folder import Json
 from fuserec.training.run import Kernels, Run
@@ -74,13 +76,13 @@ class Protocol:
 
     def divide(self, data: Any, test: Any) -> tuple[Interactions, Interactions, Json]:
         """The training and test pairs, and their record."""
-        train = data if isinstance(data, Interactions) else read(data)
+        train = as_log(data)
         if test is None:
             train, test = train.split(TEST_SHARE, self.split, seed=0)
             how = {"random": "a random fifth, seed 0", "time": "the latest fifth", "last": "each user's last"}
             split = f"{how[self.split]}, held out"
         else:
-            test, split = test if isinstance(test, Interactions) else read(test), "given"
+            test, split = as_log(test, train.reading), "given"
         record = {"train": train.fingerprint, "test": test.fingerprint, "split": split}
         sizes = {"users": len(train.users), "items": len(train.items)}
         pairs = {"train_pairs": len(train), "test_pairs": len(test)}

@@ -7,7 +7,7 @@ from typing import Any
 from fuserec import __version__, ops
 from fuserec.blending.validation import Validation
 from fuserec.data import Interactions
-from fuserec.data.synthetic import synthetic
+from fuserec.datasets.synthetic import synthetic
 from fuserec.errors import FuserecError
 from fuserec.evaluation import Holdout
 from fuserec.models import Model, Trained
@@ -62,7 +62,7 @@ class Runner:
         stop_at, watcher = best_epoch(model, validation, run)
         summary = validation.summary(**{model.name: watcher.best[2]})
         facts = {"validation": summary, "validation_curve": watcher.curve, "at_limit": watcher.at_limit}
-        return model.but(stop_at=stop_at), facts
+        return model.with_settings(stop_at=stop_at), facts
 
     def _warm_up(self, model: Model, run: Run) -> None:
         """One step, or a tiny log, so that no model's time includes loading or compiling its kernels."""
@@ -70,7 +70,7 @@ class Runner:
             return
         self._warm.add(repr(model))
         if isinstance(model, Trained):
-            model.settled(self._train).but(stop_at=1e-12).learn(self._train, run)
+            model.resolved(self._train).with_settings(stop_at=1e-12).learn(self._train, run)
         elif type(model).__module__.startswith("fuserec."):
             model.fit(synthetic(200, 200, 4500), **self._options)
 

@@ -13,8 +13,8 @@ from pyarrow import csv
 
 from fuserec import files
 from fuserec.arrays import Mask
-from fuserec.data.escaping import escape_cells
 from fuserec.evaluation.metrics import PerUser, metrics
+from fuserec.io.escaping import escape_cells
 from fuserec.studies import published, statistics
 from fuserec.studies.folder import Folder, Json, Result
 

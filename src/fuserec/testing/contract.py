@@ -49,7 +49,7 @@ class ModelContract:
         if not isinstance(cls.model, Trained):
             return cls.model
         small = {name: value for name, value in QUICK.items() if name not in cls.model.model_fields_set}
-        return cls.model.but(**small | changes)
+        return cls.model.with_settings(**small | changes)
 
     @pytest.fixture(scope="class")
     @classmethod
@@ -122,7 +122,7 @@ class ModelContract:
 
     def test_fits_with_each_preset(self) -> None:
         for preset in self.model.presets:
-            rec = self.quick(epochs=1).but(preset=preset).fit(log_of(scattered(30)))
+            rec = self.quick(epochs=1).with_settings(preset=preset).fit(log_of(scattered(30)))
             assert rec.info["settings"]["preset"] == preset and rec.info["validation"] is None
 
     def test_refuses_bad_settings_by_name(self) -> None:
@@ -133,4 +133,4 @@ class ModelContract:
         mistakes += [("preset", name) for name in ("paper", "fast") if name not in self.model.presets]
         for name, value in mistakes:
             with pytest.raises(FuserecError, match=name):
-                self.model.but(**{name: value})
+                self.model.with_settings(**{name: value})

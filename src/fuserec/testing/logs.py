@@ -5,7 +5,8 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from fuserec.arrays import Floats
-from fuserec.data import Interactions, read
+from fuserec.data import Interactions
+from fuserec.io.reading import read
 from fuserec.ranking import Recommender
 
 CLUSTERS = 20

@@ -10,34 +10,34 @@ from numpy.typing import NDArray
 
 from fuserec import files
 from fuserec.errors import FuserecError
+from fuserec.training.distributed import ProcessGroup
 from fuserec.training.run import Run
-from fuserec.training.team import Team
 
 Arrays = Mapping[str, NDArray[Any]]
 
 
 class Checkpoints:
-    def __init__(self, folder: Path, identity: str, run: Run, team: Team) -> None:
+    def __init__(self, folder: Path, identity: str, run: Run, group: ProcessGroup) -> None:
         """`identity` names the data and the settings, so that no other training resumes from these files."""
-        digest = hashlib.sha256(f"{identity} {run.seed} {run.kernels} {team.size}".encode()).hexdigest()
-        self._folder, self._prefix = folder, f"{digest[:16]}-rank{team.rank}-step"
-        self._run, self._team, self._saved = run, team, time.monotonic()
+        digest = hashlib.sha256(f"{identity} {run.seed} {run.kernels} {group.size}".encode()).hexdigest()
+        self._folder, self._prefix = folder, f"{digest[:16]}-rank{group.rank}-step"
+        self._run, self._group, self._saved = run, group, time.monotonic()
 
     def due(self, finished: bool) -> bool:
         """A finished training is kept sooner, because a later stage of the same fit may be killed."""
         pause = self._run.checkpoint_seconds / (2 if finished else 1)
-        return self._team.least(time.monotonic() - self._saved) >= pause
+        return self._group.least(time.monotonic() - self._saved) >= pause
 
     def save(self, step: int, arrays: Arrays, notes: Mapping[str, Any]) -> None:
         files.write_arrays(self._path(step), arrays, notes)
-        self._team.least(0)  # the older files go only once every process has written the new one
+        self._group.least(0)  # the older files go only once every process has written the new one
         for other in self._steps() - {step}:
             self._path(other).unlink()
         self._saved = time.monotonic()
 
     def load(self) -> tuple[int, Arrays, dict[str, Any]] | None:
         """The latest step that every process has."""
-        step = int(self._team.least(max(self._steps(), default=0)))
+        step = int(self._group.least(max(self._steps(), default=0)))
         try:
             return (step, *files.read_arrays(self._path(step))) if step else None
         except (FuserecError, OSError) as error:

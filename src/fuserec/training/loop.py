@@ -19,27 +19,27 @@ from fuserec.ranking import Ranker, Scorer
 from fuserec.training import memory, vectors
 from fuserec.training.batches import Batches
 from fuserec.training.checkpoints import Checkpoints
+from fuserec.training.distributed import ProcessGroup, own_device
 from fuserec.training.method import Method
 from fuserec.training.network import Network
 from fuserec.training.run import Progress, Run, seed_for
-from fuserec.training.team import Team, own_device
 
 
-def admit(method: Method, data: Interactions, run: Run) -> tuple[Plain, Team]:
+def check_feasible(method: Method, data: Interactions, run: Run) -> tuple[Plain, ProcessGroup]:
     """The operations and the processes for a training. One that could not finish is refused here."""
     chosen = ops.choose(own_device(run.device), run.kernels)
     with _on(chosen.device):
-        team = Team(chosen.device, half=run.kernels == "tuned")
-        if team.size > 1:
+        group = ProcessGroup(chosen.device, half=run.kernels == "tuned")
+        if group.size > 1:
             if not method.splits_columns:
                 raise FuserecError(
                     f"{type(method).__name__} cannot be trained by several processes. HFGCL and LightGCN can."
                 )
             schedule = [getattr(method, name) for name in Method.model_fields]
-            if not team.agree(f"{data.fingerprint} {type(method).__name__} {schedule} {run.seed}"):
+            if not group.agree(f"{data.fingerprint} {type(method).__name__} {schedule} {run.seed}"):
                 raise FuserecError("The processes were given different logs, settings or seeds.")
-        memory.check(method, data, team, run.kernels)
-    return chosen, team
+        memory.check(method, data, group, run.kernels)
+    return chosen, group
 
 
 @contextmanager
@@ -55,13 +55,13 @@ class Trainer:
     """Trains one method on one log. Iterate over `rounds()`, and read the model between or after them."""
 
     def __init__(self, method: Method, data: Interactions, run: Run) -> None:
-        self.method, self.run, (self.ops, self.team) = method, run, admit(method, data, run)
+        self.method, self.run, (self.ops, self.group) = method, run, check_feasible(method, data, run)
         device = self.ops.device
         self._on_device = partial(_on, device)
         with self._on_device():
             graph = ops.Graph.of(data.pairs, len(data.items), device)
-            self.net = Network(self.ops, graph, method.dim, self.team)
-        self.batches = Batches(method, self.ops, graph, run.seed, self.team.size)
+            self.net = Network(self.ops, graph, method.dim, self.group)
+        self.batches = Batches(method, self.ops, graph, run.seed, self.group.size)
         self.ranker: Ranker = partial(vectors.top_k, device) if device.type == "cuda" else Scorer.top_k
         self.step, self.seconds = 0, 0.0
         self.notes: dict[str, Any] = {}
@@ -71,7 +71,7 @@ class Trainer:
         self._checkpoints = None
         if run.checkpoints is not None:
             identity = f"{data.fingerprint} {method!r}"
-            self._checkpoints = Checkpoints(run.checkpoints, identity, run, self.team)
+            self._checkpoints = Checkpoints(run.checkpoints, identity, run, self.group)
 
     def prepare(self) -> None:
         """Give the parameters their first values."""
@@ -109,7 +109,7 @@ class Trainer:
                         self.method.begin_epoch(net, steps.start // batches.steps_an_epoch)
                     take_step = None  # a recorded step would still read the last epoch's notes
                 if take_step is None:
-                    alone = self.team.size == 1
+                    alone = self.group.size == 1
                     take_step = (
                         self.ops.repeatable(self.take_step, net.generator) if alone else self.take_step
                     )
@@ -117,7 +117,7 @@ class Trainer:
                 for nodes, rates in zip(batches.nodes(steps), batches.rates(steps), strict=True):
                     total += take_step(nodes, rates)
                     bar.update()
-                loss, self.step = float(self.team.total(total)) / len(steps), steps.stop
+                loss, self.step = float(self.group.total(total)) / len(steps), steps.stop
                 self.seconds += time.perf_counter() - began
                 if not math.isfinite(loss):
                     raise FuserecError(
@@ -125,7 +125,7 @@ class Trainer:
                         "Lower the learning rate or the loss weights, or raise the temperature."
                     )
                 yield Progress(self.epoch, loss, self.seconds, self.scorer, self.ranker)
-                if self.team.least(self.run.seconds_left) < 0:
+                if self.group.least(self.run.seconds_left) < 0:
                     return
                 done = self.notes.get("done", False) or self.step == batches.steps
                 whole = done or not has_epochs or self.step % batches.steps_an_epoch == 0
@@ -146,23 +146,25 @@ class Trainer:
 
     def state(self) -> dict[str, Floats]:
         with self._on_device():
-            return {name: self.team.collect(values) for name, values in self.net.state.items()}
+            return {name: self.group.collect(values) for name, values in self.net.state.items()}
 
     def backward(self, nodes: Tensor) -> Tensor:
         """Put a step's gradients on the parameters, and return this process's share of its loss.
 
         The graph is crossed once each way. In between, the loss is taken a piece at a time by each process.
         """
-        team, encoded = self.team, self.method.encode(self.net, nodes.flatten())
+        group, encoded = self.group, self.method.encode(self.net, nodes.flatten())
         if self._gradients.shape != encoded.shape:
             self._gradients = encoded.new_empty(encoded.shape)
         by_piece = (t.unflatten(1, nodes.shape).transpose(0, 1) for t in (encoded.detach(), self._gradients))
         total = encoded.new_zeros(())
-        for pieces, columns, gradients in zip(*(t.split(team.size) for t in (nodes, *by_piece)), strict=True):
-            views = team.to_rows(columns).detach().requires_grad_()
-            loss = self.method.loss(self.net, pieces[team.rank], views) / len(nodes)
+        for pieces, columns, gradients in zip(
+            *(t.split(group.size) for t in (nodes, *by_piece)), strict=True
+        ):
+            views = group.to_rows(columns).detach().requires_grad_()
+            loss = self.method.loss(self.net, pieces[group.rank], views) / len(nodes)
             loss.backward()
-            gradients.copy_(team.to_columns(views.grad))  # type: ignore[arg-type]
+            gradients.copy_(group.to_columns(views.grad))  # type: ignore[arg-type]
             total += loss.detach()
         # As `encoded.backward(gradients)`, which would spend a third of a second importing SymPy.
         encoded.register_hook(lambda _: self._gradients)

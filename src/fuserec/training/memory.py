@@ -11,9 +11,9 @@ from fuserec.data import Interactions
 from fuserec.errors import FuserecError
 from fuserec.ops.tuned import COLUMNS
 from fuserec.training.batches import PAIRS_A_PIECE, PAIRS_A_ROUND, PAIRS_A_SHUFFLE, Step
+from fuserec.training.distributed import ProcessGroup
 from fuserec.training.method import Method
 from fuserec.training.run import Kernels
-from fuserec.training.team import Team
 
 KERNELS_AND_PIECES = {"cpu": 1.5e8, "cuda": 2e9}  # compiled code, and the loss of one piece of a step
 
@@ -59,10 +59,10 @@ def estimate(
     return Need(max(16 * pairs, 3 * table + result, 4 * method.dim * nodes + result), card)
 
 
-def check(method: Method, data: Interactions, team: Team, kernels: Kernels) -> None:
+def check(method: Method, data: Interactions, group: ProcessGroup, kernels: Kernels) -> None:
     """Say what a large training needs, and refuse one that cannot fit."""
-    size, device = Size(len(data.users), len(data.items), len(data)), team.device
-    step = Step.of(method, size.pairs, team.size)
+    size, device = Size(len(data.users), len(data.items), len(data)), group.device
+    step = Step.of(method, size.pairs, group.size)
     if max(size.users + size.items, 3 * step.batches * step.size * step.copies) >= 2**31:
         raise FuserecError("Users plus items, and three times the pairs of a step, must be under 2^31.")
     on_card = 0
@@ -70,17 +70,17 @@ def check(method: Method, data: Interactions, team: Team, kernels: Kernels) -> N
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         on_card = torch.cuda.mem_get_info(device)[0] + cached
     on_host = memory.available() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    free = Need(team.least(on_host), team.least(on_card))
+    free = Need(group.least(on_host), group.least(on_card))
 
     def need(**changes: int) -> Need:
-        return estimate(method.model_copy(update=changes), size, team.size, device.type, kernels)
+        return estimate(method.model_copy(update=changes), size, group.size, device.type, kernels)
 
     advice = "No settings fit: shrink the log with --k-core, or use more memory."
-    for changes in _smaller(method.dim, step.batches, team.size):
+    for changes in _smaller(method.dim, step.batches, group.size):
         if all(needed < 0.95 * there for needed, there in zip(need(**changes), free, strict=True) if needed):
             advice = "It would fit with --dim {dim} --batches-per-step {batches_per_step}.".format(**changes)
             break
-    work = "Training" if team.size == 1 else f"Each of the {team.size} processes"
+    work = "Training" if group.size == 1 else f"Each of the {group.size} processes"
     memory.require(work, need().card, free.card, advice, "GPU memory")
     memory.require(work, need().host, free.host, advice)
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from fuserec.ops import Graph, Noise, Plain
 from fuserec.ops.plain import Mix
-from fuserec.training.team import Team
+from fuserec.training.distributed import ProcessGroup
 
 DIRECTIONS = 4096  # of noise, drawn afresh for each pass; one for every node would cost more than the pass
 ROWS_AT_ONCE = 1 << 16
@@ -18,13 +18,13 @@ ROWS_AT_ONCE = 1 << 16
 class Network:
     """The trainable table, whose rows are the users and then the items, and operations on it."""
 
-    def __init__(self, ops: Plain, graph: Graph, dim: int, team: Team) -> None:
-        self.ops, self.graph, self.dim, self.team = ops, graph, dim, team
+    def __init__(self, ops: Plain, graph: Graph, dim: int, group: ProcessGroup) -> None:
+        self.ops, self.graph, self.dim, self.group = ops, graph, dim, group
         self.device = ops.device
         self.generator = torch.Generator(self.device)
-        self.columns = team.columns(dim)
+        self.columns = group.columns(dim)
         self.sides = slice(0, graph.users), slice(graph.users, graph.nodes)
-        table = torch.empty(graph.nodes, dim // team.size, device=self.device, requires_grad=True)
+        table = torch.empty(graph.nodes, dim // group.size, device=self.device, requires_grad=True)
         self.state = {"table": table}
         """Everything that is saved. Whatever requires a gradient is trained."""
         self.notes: dict[str, Any] = {}

@@ -16,7 +16,7 @@ def spectral(net: Network, deviation: float, rounds: int) -> None:
 
     That is most of what the first epochs of contrastive training would do, at the cost of a few steps.
     """
-    table, team = net.table.detach(), net.team
+    table, group = net.table.detach(), net.group
     roots = 1 / net.graph.scale[:, None]
     trivial = roots / roots.norm()  # the graph's first eigenvector, which says nothing
     net.fill([1.0, 1.0])
@@ -25,12 +25,12 @@ def spectral(net: Network, deviation: float, rounds: int) -> None:
         smooth.addmm_(trivial, trivial.T @ smooth, alpha=-1)
         # Equal lengths give a small community as much room as a large one.
         smooth *= roots / _lengths(net, smooth)
-        shares = [team.to_rows(_dealt(rows, team.size)) for rows in smooth.split(ROWS_AT_ONCE)]
-        gram = team.total(sum(rows.T @ rows for rows in shares))  # type: ignore[arg-type]
+        shares = [group.to_rows(_dealt(rows, group.size)) for rows in smooth.split(ROWS_AT_ONCE)]
+        gram = group.total(sum(rows.T @ rows for rows in shares))  # type: ignore[arg-type]
         spreads, axes = torch.linalg.eigh(gram.double().cpu())
         whitening = axes * (spreads + 1e-4 * spreads[-1] + 1e-30).rsqrt() @ axes.T
         for rows, out in zip(shares, table.split(ROWS_AT_ONCE), strict=True):
-            out.copy_(team.to_columns(rows @ whitening.to(out)).flatten(0, 1)[: len(out)])
+            out.copy_(group.to_columns(rows @ whitening.to(out)).flatten(0, 1)[: len(out)])
     lengths = roots ** (2 * DEGREE_POWER)
     for side in net.sides:
         lengths[side] *= deviation * net.dim**0.5 / lengths[side].square().mean().sqrt()
@@ -45,7 +45,7 @@ def _dealt(rows: torch.Tensor, processes: int) -> torch.Tensor:
 
 
 def _lengths(net: Network, vectors: torch.Tensor) -> torch.Tensor:
-    return net.team.total(vectors.norm(dim=1, keepdim=True).square()).sqrt().clamp(min=1e-20)
+    return net.group.total(vectors.norm(dim=1, keepdim=True).square()).sqrt().clamp(min=1e-20)
 
 
 @torch.no_grad()

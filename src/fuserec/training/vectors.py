@@ -15,7 +15,7 @@ SCORES_AT_ONCE = 1 << 27
 @torch.no_grad()
 def factors(net: Network, mix: Mix) -> Factors:
     """A user's layers above 0 are sums over their items, so those are kept by item."""
-    graph, (users, items), ops, collect = net.graph, net.sides, net.ops.exact(), net.team.collect
+    graph, (users, items), ops, collect = net.graph, net.sides, net.ops.exact(), net.group.collect
     if any(mix[1:]):
         nodes = torch.arange(graph.users, graph.nodes, device=net.device)
         final, below = ops.propagate([graph] * (len(mix) - 1), net.table, [mix, [*mix[1:], 0.0]], nodes)

@@ -9,11 +9,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from fuserec.kernels.simd import aligned
 from fuserec.ops.cpu import contrast, propagate, rows, tiles
 from fuserec.ops.graph import Graph
 from fuserec.ops.plain import Moments
 from fuserec.ops.tuned import Hop, Links, Tuned
-from fuserec.simd import aligned
 
 _LINKED = {None: propagate.ALL, "targets": propagate.TARGETS, "sources": propagate.SOURCES}
 _NO_VECTORS, _NO_PICKS = np.empty((0, 0), np.float32), np.empty(0, np.int64)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numba import prange
 
+from fuserec.kernels.simd import exp2, kernel, load, splat, store, threaded_kernel, where_above, zeros
 from fuserec.ops.cpu.tiles import LANES, ROWS, pair, product
-from fuserec.simd import exp2, kernel, load, splat, store, threaded_kernel, where_above, zeros
 
 QUERIES = 64  # in a strip
 KEYS = 128  # whose weights stay in the first-level cache until the queries' gradient has read them

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numba import prange
 
+from fuserec.kernels.simd import kernel, load, prefetch, splat, store, threaded_kernel, where_above, zeros
 from fuserec.ops.tuned import lanes_for
-from fuserec.simd import kernel, load, prefetch, splat, store, threaded_kernel, where_above, zeros
 
 EDGES_AHEAD, ROWS_AHEAD = 80, 12  # between a prefetch and its use: enough to cover the delay of main memory
 ALL, TARGETS, SOURCES = range(3)  # which side of a hop is limited to linked nodes

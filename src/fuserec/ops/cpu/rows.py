@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numba import prange
 
+from fuserec.kernels.simd import compiled, kernel, threaded_kernel
 from fuserec.ops.plain import EPSILON, SHORTEST
-from fuserec.simd import compiled, kernel, threaded_kernel
 
 # Sums along a row may be reordered, so that they vectorise. NaN and infinity keep their meaning.
 _reordered = compiled(parallel=True, fastmath={"reassoc", "contract"})

@@ -10,7 +10,16 @@ from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, config
 
-from fuserec.simd import TILE_LANES, Vector, _broadcast, _call, _constant, _instruction, _pointer, _shuffle
+from fuserec.kernels.simd import (
+    TILE_LANES,
+    Vector,
+    _broadcast,
+    _call,
+    _constant,
+    _instruction,
+    _pointer,
+    _shuffle,
+)
 
 LANES = TILE_LANES
 _FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES

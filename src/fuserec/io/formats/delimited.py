@@ -14,13 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuserec.data.arrow import one_array, to_numpy
-from fuserec.data.escaping import unescape_cells
-from fuserec.data.formats import spaced
-from fuserec.data.formats.quoting import row_ends, whole_rows
-from fuserec.data.header import Request, usual_width
-from fuserec.data.table import SAMPLE_ROWS, Parse, Piece, Table
-from fuserec.data.text import Block
 from fuserec.errors import FuserecError
+from fuserec.io.escaping import unescape_cells
+from fuserec.io.formats import spaced
+from fuserec.io.formats.quoting import row_ends, whole_rows
+from fuserec.io.header import Request, usual_width
+from fuserec.io.table import SAMPLE_ROWS, Parse, Piece, Table
+from fuserec.io.text import Block
 
 _KINDS = {"\t": "tab", "::": "'::'", ",": "comma", ";": "semicolon", "|": "pipe"}
 _UNIT = "\x1f"  # stands in for "::", as parsers take one character

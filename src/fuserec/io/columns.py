@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from fuserec.data.header import NUMBER
-from fuserec.data.names import NAMES, Role, matches, plain
-from fuserec.data.options import ReadOptions
-from fuserec.data.table import Table, shorten
 from fuserec.errors import FuserecError
+from fuserec.io.header import NUMBER
+from fuserec.io.names import NAMES, Role, matches, plain
+from fuserec.io.options import ReadOptions
+from fuserec.io.table import Table, shorten
 
 Columns = dict[Role, int]
 

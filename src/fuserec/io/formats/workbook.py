@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuserec.data.arrow import one_array, take, text_scalar, to_numpy
-from fuserec.data.header import Request
 from fuserec.data.ids import PADDING
-from fuserec.data.table import SAMPLE_ROWS, Parse, Piece, Table, shorten
 from fuserec.errors import FuserecError
+from fuserec.io.header import Request
+from fuserec.io.table import SAMPLE_ROWS, Parse, Piece, Table, shorten
 
 
 def open_sheets(content: bytes, name: str, request: Request) -> list[Table]:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from fuserec.arrays import Mask, Rows
+from fuserec.arrays import Mask
+from fuserec.data.interactions import Interactions
 
 
-def in_core(pairs: Rows, width: int, k: int) -> Mask:
-    """Mark the pairs of the k-core. Each round visits only the neighbours of what has just been removed."""
-    sides = pairs, pairs.transpose(width)
+def in_kcore(data: Interactions, k: int) -> Mask:
+    """Mark the events of the k-core. Each round visits only the neighbours of what has just been removed."""
+    sides = data.pairs, data.pairs.transpose(len(data.items))
     degrees = [side.sizes for side in sides]
     alive = [degree >= k for degree in degrees]
     removed = [np.flatnonzero(~mask) for mask in alive]
@@ -17,4 +18,4 @@ def in_core(pairs: Rows, width: int, k: int) -> Mask:
             np.subtract.at(degrees[side], nodes, 1)
             removed[side] = np.unique(nodes[alive[side][nodes] & (degrees[side][nodes] < k)])
             alive[side][removed[side]] = False
-    return np.repeat(alive[0], pairs.sizes) & alive[1][pairs.indices]
+    return np.repeat(alive[0], data.events.rows.sizes) & alive[1][data.events.items]

@@ -18,11 +18,11 @@ from pyarrow import parquet
 import fuserec
 from fuserec import FuserecError
 from fuserec.cli.output import write
-from fuserec.data.formats.quoting import row_ends
 from fuserec.data.ids import tidy
-from fuserec.data.text import Block
+from fuserec.io.formats.quoting import row_ends
+from fuserec.io.text import Block
 from tests.data.logs import pairs, seeded, timed
-from tests.data.test_formats import CONTENTS, SAVINGS, as_workbook, zipped
+from tests.io.test_formats import CONTENTS, SAVINGS, as_workbook, zipped
 
 NAMES = ("user", "item", "time")
 
@@ -123,7 +123,7 @@ def test_rows_end_where_a_csv_parser_ends_them(text):
 
 @pytest.mark.parametrize("key_bits", [63, 24])
 def test_a_large_log_matches_a_plain_dictionary(read, monkeypatch, key_bits):
-    monkeypatch.setattr("fuserec.data.text.BLOCK", 8192)
+    monkeypatch.setattr("fuserec.io.text.BLOCK", 8192)
     monkeypatch.setattr("fuserec.data.merging.KEY_BITS", key_bits)
     numbers = np.random.default_rng(0).integers([9000, 6, 10**6], size=(30_000, 3)).tolist()
     rows = [("é" * (u % 23) + str(u), "x" * 7 * i + "y", 10**18 + t) for u, i, t in numbers]

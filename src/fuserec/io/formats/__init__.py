@@ -4,11 +4,11 @@ import re
 from itertools import chain
 from typing import IO
 
-from fuserec.data.formats import delimited, jsonl
-from fuserec.data.header import Request
-from fuserec.data.table import Table
-from fuserec.data.text import blocks
 from fuserec.errors import FuserecError
+from fuserec.io.formats import delimited, jsonl
+from fuserec.io.header import Request
+from fuserec.io.table import Table
+from fuserec.io.text import blocks
 
 
 def open_text(file: IO[bytes], name: str, request: Request) -> Table | None:

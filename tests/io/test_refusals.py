@@ -6,8 +6,8 @@ import pytest
 
 import fuserec
 from fuserec import FuserecError
-from fuserec.data.text import MAX_LINE
-from fuserec.data.values import MAX_ID
+from fuserec.io.text import MAX_LINE
+from fuserec.io.values import MAX_ID
 from tests.data.logs import pairs
 
 TRIPLES = "".join(f"{n % 3} {n} 5\n" for n in range(20))

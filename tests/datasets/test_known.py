@@ -7,8 +7,8 @@ import pytest
 import fuserec
 from fuserec import FuserecError
 from fuserec.cli import main
-from fuserec.data import download
-from fuserec.data.known import BENCHMARKS, Benchmark, recognise
+from fuserec.datasets import download
+from fuserec.datasets.known import BENCHMARKS, Benchmark, recognise
 
 TRAIN, TEST = b"0 1 2 3\n1 2 4\n2 0 1 4\n", b"0 4\n1 0 3\n2 2\n"
 # From `git hash-object`.

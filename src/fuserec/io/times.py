@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 
 from fuserec.arrays import Ints, Mask
 from fuserec.data.arrow import text_array, text_scalar, to_arrow, to_numpy, where_true
-from fuserec.data.options import DateOrder
-from fuserec.data.table import BadValue, shorten
-from fuserec.data.values import MISSING, Numbers, as_text, each_distinct
 from fuserec.errors import FuserecError
+from fuserec.io.options import DateOrder
+from fuserec.io.table import BadValue, shorten
+from fuserec.io.values import MISSING, Numbers, as_text, each_distinct
 
 NO_TIME = np.iinfo(np.int64).min
 SECOND, DAY = 10**9, 86_400 * 10**9

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from fuserec.arrays import Ints, Rows
 from fuserec.data.arrow import text_array, to_arrow
+from fuserec.data.events import Events
 from fuserec.data.ids import Ids
 from fuserec.data.interactions import Interactions
 
@@ -30,7 +31,7 @@ def synthetic(users: int, items: int, pairs: int, genres: int | None = None, see
     rows = Rows.from_sizes(
         np.concatenate([p.sizes for p in parts]), np.concatenate([p.indices for p in parts])
     )
-    everything = Interactions(_numbered(users), _numbered(items), rows)
+    everything = Interactions(_numbered(users), _numbered(items), Events(rows))
     return everything if everything.item_degrees.all() else everything.select(np.ones(len(everything), bool))
 
 

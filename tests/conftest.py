@@ -24,4 +24,4 @@ def read(save):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make a file of a few dozen lines span many blocks."""
-    monkeypatch.setattr("fuserec.data.text.BLOCK", 256)
+    monkeypatch.setattr("fuserec.io.text.BLOCK", 256)

@@ -7,15 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuserec.data.arrow import take, text_array, to_numpy, where_true
-from fuserec.data.columns import label, locate
-from fuserec.data.header import Request
 from fuserec.data.ids import Ids, tidy
-from fuserec.data.names import all_names, matches, plain
-from fuserec.data.options import ReadOptions
-from fuserec.data.sources import tables
-from fuserec.data.table import BadValue, Table
-from fuserec.data.values import as_ids, as_text, filled
 from fuserec.errors import FuserecError
+from fuserec.io.columns import label, locate
+from fuserec.io.header import Request
+from fuserec.io.names import all_names, matches, plain
+from fuserec.io.options import ReadOptions
+from fuserec.io.sources import tables
+from fuserec.io.table import BadValue, Table
+from fuserec.io.values import as_ids, as_text, filled
 
 
 class Titles(NamedTuple):

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from fuserec.arrays import Ints
-from fuserec.data.text import MAX_LINE, Block
 from fuserec.errors import FuserecError
+from fuserec.io.text import MAX_LINE, Block
 
 _QUOTE, _BREAK = b'"\n'
 

@@ -7,8 +7,8 @@ from typing import IO, Any
 import pyarrow as pa
 
 from fuserec.data.arrow import one_array, text_array, to_arrow
-from fuserec.data.table import PIECE_ROWS, Parse, Piece, Table
 from fuserec.errors import FuserecError
+from fuserec.io.table import PIECE_ROWS, Parse, Piece, Table
 
 Batches = Callable[[Sequence[int]], Iterable[Sequence[pa.Array]]]
 

@@ -17,11 +17,11 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from fuserec.data.escaping import printable
-from fuserec.data.formats import columnar, open_text, workbook
-from fuserec.data.header import Request
-from fuserec.data.table import Parse, Table
 from fuserec.errors import FuserecError
+from fuserec.io.escaping import printable
+from fuserec.io.formats import columnar, open_text, workbook
+from fuserec.io.header import Request
+from fuserec.io.table import Parse, Table
 
 # Files are known by their first bytes, since a pipe has no name and a download often has the wrong one.
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from fuserec.arrays import Ints
 from fuserec.data.arrow import take, to_numpy, where_true
-from fuserec.data.header import Cells, Request
-from fuserec.data.options import ReadOptions
-from fuserec.data.table import SAMPLE_ROWS, Parse, Piece, Table, shorten
-from fuserec.data.text import Block
 from fuserec.errors import FuserecError
+from fuserec.io.header import Cells, Request
+from fuserec.io.options import ReadOptions
+from fuserec.io.table import SAMPLE_ROWS, Parse, Piece, Table, shorten
+from fuserec.io.text import Block
 
 _CHOICE = (
     "Pass --format adjacency if each line is a user and their items, "

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fuserec.arrays import Mask
 from fuserec.data.arrow import text_array, text_scalar, to_arrow, to_numpy
 from fuserec.data.ids import PADDING
-from fuserec.data.table import BadValue
+from fuserec.io.table import BadValue
 
 MAX_ID = 1024
 MISSING = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-"}

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from fuserec import files, progress
-from fuserec.data.known import BENCHMARKS
+from fuserec.datasets.known import BENCHMARKS
 from fuserec.errors import FuserecError
 
 GITHUB = "https://raw.githubusercontent.com"

@@ -30,7 +30,7 @@ def own_device(device: str) -> str:
     return f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if shared else device
 
 
-class Team:
+class ProcessGroup:
     def __init__(self, device: torch.device, half: bool = False) -> None:
         """With `half`, a step's rows travel in bfloat16, as the layers that they come from are kept."""
         self.device, self._wire = device, torch.bfloat16 if half else torch.float32

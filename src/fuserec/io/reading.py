@@ -10,20 +10,21 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuserec.data.columns import Columns, choose, label, unread_labels
-from fuserec.data.core import in_core
-from fuserec.data.events import Events, clean
-from fuserec.data.header import Request
+from fuserec.data.events import Events
 from fuserec.data.ids import Ids
-from fuserec.data.interactions import Interactions
-from fuserec.data.names import Role
-from fuserec.data.numbering import Codes, Numbering
-from fuserec.data.options import ReadOptions
-from fuserec.data.sources import tables
-from fuserec.data.table import Parse, Table
-from fuserec.data.times import Times, settle
-from fuserec.data.titles import Titles, read_titles, titles_of
+from fuserec.data.interactions import Interactions, Reading
+from fuserec.data.kcore import in_kcore
 from fuserec.errors import FuserecError
+from fuserec.io.cleaning import Cleaned, clean
+from fuserec.io.columns import Columns, choose, label, unread_labels
+from fuserec.io.header import Request
+from fuserec.io.names import Role
+from fuserec.io.numbering import Codes, Numbering
+from fuserec.io.options import ReadOptions
+from fuserec.io.sources import tables
+from fuserec.io.table import Parse, Table
+from fuserec.io.times import Times, settle
+from fuserec.io.titles import Titles, read_titles, titles_of
 
 _THREADS = 8  # about as many as one thread can feed with text
 _DOUBTFUL_IDS = {
@@ -50,6 +51,16 @@ def read(source: Any, **options: Any) -> Interactions:
         if not log.readings:
             raise FuserecError(f"There is nothing to read in {source}.")
         return log.finish()
+
+
+def as_log(source: Any, like: Reading | None = None) -> Interactions:
+    """The source if it is a log already, and otherwise what is read from it.
+
+    Args:
+        source: A log, or anything that `read` takes.
+        like: How a model's own log was read, for a later file.
+    """
+    return source if isinstance(source, Interactions) else read(source)
 
 
 class _Log:
@@ -99,10 +110,12 @@ class _Log:
             self.times.clear()
         (users, rows), (items, numbers) = numbered
         pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow's pool holds
-        data = Interactions.from_events(users, items, rows, numbers, times)
-        self.dropped["repeated pair"] = len(rows) - len(data)
+        data = Interactions(users, items, Events.from_columns(len(users), rows, numbers, times))
+        self.dropped["repeated event" if data.events.has_order else "repeated pair"] = len(rows) - len(
+            data.events
+        )
         if options.k_core > 1:
-            keep = in_core(data.pairs, len(items), options.k_core)
+            keep = in_kcore(data, options.k_core)
             if not keep.any():
                 raise FuserecError(f"--k-core {options.k_core} leaves nothing of {table.name}.")
             self.dropped[f"outside the {options.k_core}-core"] = int((~keep).sum())
@@ -164,9 +177,9 @@ class _Log:
         return (*readings, *self.notes)
 
 
-def _in_order(pool: Executor, work: Callable[[Parse], Events], pieces: Iterable[Parse]) -> Iterator[Events]:
+def _in_order(pool: Executor, work: Callable[[Parse], Cleaned], pieces: Iterable[Parse]) -> Iterator[Cleaned]:
     """Like `pool.map`, but it reads only a few pieces ahead."""
-    running: deque[Future[Events]] = deque()
+    running: deque[Future[Cleaned]] = deque()
     for piece in pieces:
         running.append(pool.submit(work, piece))
         if len(running) > 2 * _THREADS:

@@ -10,7 +10,7 @@ from fuserec.serving.live import LiveModel
 from fuserec.serving.schemas import Filtered
 
 
-class Together:
+class Batcher:
     def __init__(self, model: LiveModel) -> None:
         self._model = model
         self._waiting: dict[int, dict[asyncio.Future[Json], str]] = {}

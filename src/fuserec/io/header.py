@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fuserec.data.ids import PADDING
-from fuserec.data.names import all_names, plain
-from fuserec.data.options import ReadOptions
 from fuserec.errors import FuserecError
+from fuserec.io.names import all_names, plain
+from fuserec.io.options import ReadOptions
 
 Cells = Sequence[Sequence[str]]
 

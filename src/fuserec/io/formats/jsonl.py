@@ -10,9 +10,9 @@ from typing import Any
 import pyarrow as pa
 
 from fuserec.data.arrow import one_array, text_array
-from fuserec.data.table import SAMPLE_ROWS, Parse, Piece, Table, shorten
-from fuserec.data.text import Block
 from fuserec.errors import FuserecError
+from fuserec.io.table import SAMPLE_ROWS, Parse, Piece, Table, shorten
+from fuserec.io.text import Block
 
 _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 _TYPED = json.JSONDecoder()

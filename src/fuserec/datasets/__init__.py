@@ -1,0 +1,1 @@
+"""Public benchmarks, their downloads, and synthetic logs."""
