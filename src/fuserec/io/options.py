@@ -15,7 +15,7 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    """How to read a log. Whatever is left out is found from the data.
+    """How to read a log. Whatever is left out, or None, is found from the data.
 
     Args:
         user: The column of user ids, by name or by position from 1.
@@ -29,9 +29,9 @@ class ReadOptions:
         min_rating: Drop the rows rated below this.
         k_core: Keep only users and items that have at least this many interactions.
         format: The kind of file, where two readings are plausible.
-        encoding: The encoding of text files, such as latin-1 or utf-16.
+        encoding: The encoding of text files, such as latin-1 or utf-16, if it is not UTF-8.
         separator: What stands between cells: one character, "tab" or "::".
-        quotes: Whether a double quote at the start of a cell encloses the cell.
+        quotes: Whether a double quote at the start of a cell encloses the cell, as is usual.
         header: Whether the table starts with a row of column names.
         date_order: The order of day, month and year in dates such as 01/02/2024.
         sheet: The sheet of a workbook, or "all".
@@ -46,11 +46,11 @@ class ReadOptions:
     title: str | None = None
     titles: Path | None = None
     min_rating: float | None = None
-    k_core: int = 1
+    k_core: int | None = None
     format: Format | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = None
     separator: str | None = None
-    quotes: bool = True
+    quotes: bool | None = None
     header: bool | None = None
     date_order: DateOrder | None = None
     sheet: str | None = None
@@ -64,11 +64,11 @@ class ReadOptions:
                 raise FuserecError(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")
         if self.separator is not None and not re.fullmatch(r"tab|::|[\x01-\t -!#-~]", self.separator):
             raise FuserecError(f"--separator must be one ASCII character, tab or ::, not {self.separator!r}.")
-        if self.k_core < 1:
+        if self.k_core is not None and self.k_core < 1:
             raise FuserecError(f"--k-core must be 1 or more, not {self.k_core}.")
         if self.min_rating is not None and not math.isfinite(self.min_rating):
             raise FuserecError(f"--min-rating must be a finite number, not {self.min_rating}.")
         try:
-            io.TextIOWrapper(io.BytesIO(), self.encoding)
+            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
         except LookupError:
             raise FuserecError(f"--encoding {self.encoding!r} is not a text encoding.") from None

@@ -53,14 +53,15 @@ def read(source: Any, **options: Any) -> Interactions:
         return log.finish()
 
 
-def as_log(source: Any, like: Reading | None = None) -> Interactions:
+def as_log(source: Any, like: Reading | None = None, **overrides: Any) -> Interactions:
     """The source if it is a log already, and otherwise what is read from it.
 
     Args:
         source: A log, or anything that `read` takes.
         like: How a model's own log was read, for a later file.
+        **overrides: Options of `read`, which win over those in `like`.
     """
-    return source if isinstance(source, Interactions) else read(source)
+    return source if isinstance(source, Interactions) else read(source, **overrides)
 
 
 class _Log:
@@ -114,7 +115,7 @@ class _Log:
         self.dropped["repeated event" if data.events.has_order else "repeated pair"] = len(rows) - len(
             data.events
         )
-        if options.k_core > 1:
+        if options.k_core:
             keep = in_kcore(data, options.k_core)
             if not keep.any():
                 raise FuserecError(f"--k-core {options.k_core} leaves nothing of {table.name}.")

@@ -34,7 +34,7 @@ def open_table(first: Block, blocks: Iterable[Block], name: str, request: Reques
     separator = _separator(text, name, request)
     if separator == " ":
         return spaced.open_table(first, blocks, name, request)
-    quotes = options.quotes and separator != "::"
+    quotes = options.quotes is not False and separator != "::"
     rows, last_lines = _first_rows(text, separator, quotes)
     header, sample, start, skipped = request.top(rows, name)
     if separator == "\t" and header is None and request.is_log and spaced.follows_tab(sample, name, options):
@@ -73,7 +73,7 @@ def _separator(text: str, name: str, request: Request) -> str:
         return "\t" if options.separator in (None, "tab") else options.separator or ""
     ranks = {}
     for separator in filter(text.__contains__, _KINDS):
-        rows = _first_rows(text, separator, options.quotes)[0]
+        rows = _first_rows(text, separator, options.quotes is not False)[0]
         width, share = usual_width(rows)
         # Commas turn up in titles and decimals, and tabs only between cells.
         ranks[separator] = (request.named_row(rows) is not None, share, separator in ("\t", "::"), width)
