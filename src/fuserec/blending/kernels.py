@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fuserec.kernels.simd import compiled, kernel, load, splat, store, zeros
+from fuserec.kernels.compiling import compiled, kernel
+from fuserec.kernels.simd import load, splat, store, zeros
 
 LANES = 4
 

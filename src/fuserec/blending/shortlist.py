@@ -15,8 +15,8 @@ from fuserec.blending import kernels
 from fuserec.blending.blend import Blend, Term
 from fuserec.blending.parts import Parts
 from fuserec.evaluation import Holdout
+from fuserec.kernels.threads import in_threads
 from fuserec.ranking import Scorer
-from fuserec.ranking.scorer import in_threads
 
 Weights = dict[tuple[str, str], float]
 """By (term, name). The term "" is the blend itself, and a term's weight is held as its logarithm."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fuserec.kernels.simd import kernel
+from fuserec.kernels.compiling import kernel
 
 
 @kernel

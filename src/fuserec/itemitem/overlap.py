@@ -6,8 +6,8 @@ import numpy as np
 
 from fuserec.arrays import Floats, Rows
 from fuserec.itemitem import kernels
+from fuserec.kernels.threads import in_threads
 from fuserec.ranking import Neighbours
-from fuserec.ranking.scorer import in_threads
 
 
 def overlaps(pairs: Rows, count: int, user: float, source: float, target: float, k: int) -> Neighbours:

@@ -15,8 +15,9 @@ from fuserec.arrays import Floats, Ints, Rows
 from fuserec.errors import FuserecError
 from fuserec.itemitem import kernels
 from fuserec.itemitem.overlap import powers
+from fuserec.kernels.threads import in_threads
 from fuserec.ranking import Neighbours
-from fuserec.ranking.scorer import in_threads, unit_rows
+from fuserec.ranking.scorer import unit_rows
 
 STRIP = 512  # rows mirrored at once
 

@@ -7,10 +7,8 @@ Arrays are addressed flat, by the offset of a number, and nothing is bounds-chec
 
 import operator
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import binding, ir
 from numba import types
@@ -22,31 +20,8 @@ from numpy.typing import DTypeLike, NDArray
 TILE_ROWS = 4
 TILE_LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 _instruction: Callable[[Callable[..., Any]], Any] = intrinsic(prefer_literal=True)
 _I32, _F32 = ir.IntType(32), ir.FloatType()
-
-
-def kernel(function: Function) -> Function:
-    """Compile on first use, and keep the result on disk."""
-    return compiled(nogil=True)(function)
-
-
-def threaded_kernel(function: Function) -> Function:
-    """A kernel whose `prange` loops run on all threads."""
-    return compiled(parallel=True)(function)
-
-
-def compiled(**options: Any) -> Callable[[Function], Function]:
-    """A kernel with these options of `numba.njit`."""
-
-    def decorate(function: Function) -> Function:
-        dispatcher = numba.njit(error_model="numpy", **options)(function)
-        with suppress(RuntimeError):  # no folder is writable, as in a read-only container
-            dispatcher.enable_caching()
-        return cast(Function, dispatcher)
-
-    return decorate
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:

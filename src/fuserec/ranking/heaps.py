@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fuserec.kernels.simd import kernel
+from fuserec.kernels.compiling import kernel
 
 _UNUSED = np.iinfo(np.int64).max  # fills a heap's last level
 

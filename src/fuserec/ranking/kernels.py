@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from fuserec.kernels.compiling import compiled, kernel
 from fuserec.kernels.simd import (
     TILE_LANES,
     TILE_ROWS,
-    compiled,
     first_lane,
-    kernel,
     lanes_above,
     load,
     prefetch,

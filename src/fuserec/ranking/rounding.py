@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuserec.arrays import Floats, Ints
-from fuserec.kernels.simd import TILE_LANES, TILE_ROWS, aligned, kernel
+from fuserec.kernels.compiling import kernel
+from fuserec.kernels.simd import TILE_LANES, TILE_ROWS, aligned
 
 BLOCK = TILE_ROWS * TILE_LANES  # the items are padded to a multiple of this
 WIDEST = 1 << 16  # columns, past which the whole-number sums leave a user no precision

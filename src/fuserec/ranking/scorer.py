@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from fuserec.arrays import Floats, Ints, Mask, Rows
 from fuserec.errors import FuserecError
+from fuserec.kernels.threads import in_threads, thread_count
 from fuserec.ranking import kernels
 from fuserec.ranking.rounding import BLOCK, WIDEST, RoundedItems, largest_onwards
 
@@ -130,7 +129,7 @@ class Scorer:
             kernels.top_k_with_neighbours(asked, item_vectors, bias, self._neighbours, *found, *out)
 
         fewest = WORTH_A_THREAD // max(self.size, 1)
-        even = -(-len(vectors) // numba.config.NUMBA_NUM_THREADS)
+        even = -(-len(vectors) // thread_count())
         in_threads(rank, len(vectors), min(max(even, fewest, 1), 4 * kernels.GROUP))
         return items, scores
 
@@ -190,14 +189,3 @@ def unit_rows(vectors: Floats) -> Floats:
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     units: Floats = vectors / np.maximum(lengths, np.float32(1e-20))[:, None]
     return units
-
-
-def in_threads(work: Callable[[int, int], None], count: int, size: int) -> None:
-    """Call `work(first, last)` on runs of `size` out of `count`, on every core.
-
-    These are ordinary threads, because Numba's own pool is not safe in a threaded or forking server.
-    """
-    if count <= size:
-        return work(0, count)
-    with ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS) as pool:
-        list(pool.map(lambda first: work(first, min(first + size, count)), range(0, count, size)))

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from fuserec.arrays import Floats, Ints, Mask
 from fuserec.data.arrow import to_arrow
-from fuserec.kernels.simd import kernel
+from fuserec.kernels.compiling import kernel
 
 _TEXT, _FLOAT, _INTEGER, _BOOLEAN = pa.string(), pa.float32(), pa.int64(), pa.bool_()
 

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numba import prange
 
-from fuserec.kernels.simd import exp2, kernel, load, splat, store, threaded_kernel, where_above, zeros
+from fuserec.kernels.compiling import kernel, threaded_kernel
+from fuserec.kernels.simd import exp2, load, splat, store, where_above, zeros
 from fuserec.ops.cpu.tiles import LANES, ROWS, pair, product
 
 QUERIES = 64  # in a strip

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numba import prange
 
-from fuserec.kernels.simd import kernel, load, prefetch, splat, store, threaded_kernel, where_above, zeros
+from fuserec.kernels.compiling import kernel, threaded_kernel
+from fuserec.kernels.simd import load, prefetch, splat, store, where_above, zeros
 from fuserec.ops.tuned import lanes_for
 
 EDGES_AHEAD, ROWS_AHEAD = 80, 12  # between a prefetch and its use: enough to cover the delay of main memory

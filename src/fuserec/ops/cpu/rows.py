@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import prange
 
-from fuserec.kernels.simd import compiled, kernel, threaded_kernel
+from fuserec.kernels.compiling import compiled, kernel, threaded_kernel
 from fuserec.ops.plain import EPSILON, SHORTEST
 
 # Sums along a row may be reordered, so that they vectorise. NaN and infinity keep their meaning.
