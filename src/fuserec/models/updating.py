@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from fuserec.errors import FuserecError
@@ -14,12 +15,23 @@ if TYPE_CHECKING:
     from fuserec.ranking import Recommender
 
 
-def update(rec: Recommender, new: Interactions | Any, seed: int = 0, **options: Any) -> Recommender:
-    """A new model of the old and the new interactions, which may bring new users and items.
+def update(
+    rec: Recommender, new: Interactions | Any, seed: int = 0, *, accept_new_ids: bool = False, **options: Any
+) -> Recommender:
+    """A new model of the old and the new events, or `rec` itself if the new log adds nothing.
 
     It trains briefly from the old vectors, with the settings that `fit` chose. The default model also adjusts
-    its weights to the new interactions. `rec` is not changed. The options are those of `fit`.
+    its weights to the new interactions.
+
+    Args:
+        rec: The model to go on from. It is not changed.
+        new: A log, which may bring new users and items, or anything that `read` takes. That is read as the
+            model's own log was.
+        seed: Fixes every random choice.
+        accept_new_ids: Take the ids as they are, even if the columns seem swapped or leading zeros changed.
+        **options: Those of `fit`.
     """
+    from fuserec.data.matching import check_ids
     from fuserec.io.reading import as_log
     from fuserec.ranking import Recommender
 
@@ -28,12 +40,28 @@ def update(rec: Recommender, new: Interactions | Any, seed: int = 0, **options: 
         raise FuserecError(
             f"Cannot update a model of kind {name!r}: import the module that defines it first."
         )
-    new = as_log(new, rec.data.reading)
-    data, scorer, state = rec.data.merge(new), rec.scorer, rec.state
+    run = Run(seed, **options)
+    new = as_log(new, like=rec.data.reading)
+    if not len(new) and not new.rejected:
+        return rec
+    if not accept_new_ids:
+        check_ids(rec.data, new)
+    data = rec.data.merge(new)
+    has_new_events = len(data.events) > len(rec.data.events)
+    if not has_new_events and _same_rejections_and_titles(data, rec.data):
+        return rec
+    scorer, state = rec.scorer, rec.state
     info = {**rec.info, "updates": rec.info.get("updates", 0) + 1}
-    if len(data) > len(rec.data):
-        run = Run(seed_for(Run(seed).seed, info["updates"]), **options)  # each update draws other batches
+    if has_new_events:
+        run = replace(run, seed=seed_for(seed, info["updates"]))  # each update draws other batches
         model = MODELS[name](**info["settings"]).revised(rec, new, run)
         scorer, state = model.learn(data, run, rec)
         info["settings"] = model.model_dump(mode="json")
     return Recommender(data, scorer, info | {"seconds": time.perf_counter() - began}, state)
+
+
+def _same_rejections_and_titles(merged: Interactions, old: Interactions) -> bool:
+    """A merge only ever adds rejections, so their number tells."""
+    rejections = [len(log.rejected.events) if log.rejected else 0 for log in (merged, old)]
+    titles = [None if log.titles is None else log.titles.to_pylist() for log in (merged, old)]
+    return rejections[0] == rejections[1] and titles[0] == titles[1]
