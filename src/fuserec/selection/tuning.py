@@ -23,7 +23,7 @@ from fuserec.training.run import Run, seed_for
 
 try:
     import optuna
-    from optuna.storages.journal import JournalFileBackend, JournalStorage
+    from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
     from optuna.trial import FrozenTrial, TrialState
 
     from fuserec.selection.space import Space, Vary, changed, space_of
@@ -137,7 +137,8 @@ class _Search:
         if journal:
             journal.parent.mkdir(parents=True, exist_ok=True)
         try:
-            storage = JournalStorage(JournalFileBackend(str(journal))) if journal else None
+            lock = JournalFileOpenLock(str(journal))  # the default lock needs symbolic links
+            storage = JournalStorage(JournalFileBackend(str(journal), lock)) if journal else None
         except (ValueError, KeyError, TypeError, AssertionError):
             raise FuserecError(f"{journal} is damaged. Delete it to start the search again.") from None
         self._study = optuna.create_study(
