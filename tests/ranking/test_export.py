@@ -1,10 +1,13 @@
 import json
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
 from fuserec import FuserecError
+from fuserec.data import Ids
 from fuserec.ranking import PartialExportWarning
 from tests.ranking.reference import FULL, case, titled
 
@@ -17,7 +20,8 @@ def test_the_inner_product_is_the_score(shape, tmp_path):
     users, items = (np.load(tmp_path / f"{kind}_vectors.npy") for kind in ("user", "item"))
     np.testing.assert_allclose(users @ items.T, [model.scores(user) for user in range(11)], atol=1e-4)
     for kind, vectors in (("user", users), ("item", items)):
-        table, ids = parquet.read_table(tmp_path / f"{kind}s.parquet"), np.load(tmp_path / f"{kind}_ids.npy")
+        table = parquet.read_table(tmp_path / f"{kind}s.parquet")
+        ids = json.loads((tmp_path / f"{kind}_ids.json").read_text())
         assert table[f"{kind}_id"].to_pylist() == list(ids) == [f"{kind[0]}{n}" for n in range(len(vectors))]
         assert table["vector"].to_pylist() == vectors.tolist()
     assert table["title"][3].as_py() == "Item 3"
@@ -40,3 +44,14 @@ def test_only_an_earlier_export_is_replaced(tmp_path):
     with pytest.raises(FuserecError, match="not an earlier export"):
         case("factors").rec.export(tmp_path)
     assert (tmp_path / "users.parquet").read_text() == "mine"
+
+
+def test_one_long_id_does_not_swell_the_export(tmp_path):
+    rec = case("factors").rec
+    names = [*rec.data.items.text.to_pylist()[:-1], "é" * 10_000]
+    (tmp_path / "fuserec-export.json").touch()
+    (tmp_path / "item_ids.npy").write_text("of an earlier export")
+    replace(rec, data=replace(rec.data, items=Ids(pa.array(names)))).export(tmp_path)
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) < 200_000
+    assert json.loads((tmp_path / "item_ids.json").read_text()) == names
+    assert not (tmp_path / "item_ids.npy").exists()

@@ -52,11 +52,14 @@ def write(folder: Path, data: Interactions, scorer: Scorer) -> None:
             columns = {f"{kind}_id": ids.take(np.arange(len(ids)))}
             if kind == "item" and data.titles is not None:
                 columns["title"] = data.titles
-            np.save(new(f"{kind}_ids.npy"), np.array(columns[f"{kind}_id"].to_pylist()), allow_pickle=False)
+            # Not .npy, whose text is either pickled or padded to the longest id.
+            new(f"{kind}_ids.json").write_text(json.dumps(columns[f"{kind}_id"].to_pylist()) + "\n")
             np.save(new(f"{kind}_vectors.npy"), values)
             columns["vector"] = pa.FixedSizeListArray.from_arrays(to_arrow(values.ravel()), values.shape[1])
             parquet.write_table(pa.table(columns), new(f"{kind}s.parquet"))
         new(MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
+    for stale in ("user_ids.npy", "item_ids.npy"):  # an export by 0.1 has them, and they no longer match
+        (folder / stale).unlink(missing_ok=True)
     if scorer.neighbours:
         message = (
             "The model's item-item part cannot be written as vectors, so lists from this export will differ "
