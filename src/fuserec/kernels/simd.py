@@ -10,15 +10,20 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
+# Those of the processor that Numba compiles for, which its variables may set to another than this one.
+TARGET_FEATURES = (
+    codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+).split(",")
+
 # A matrix product is built from tiles of this shape, which just fill the multiply-add pipelines.
 TILE_ROWS = 4
-TILE_LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+TILE_LANES = 32 if "+avx512f" in TARGET_FEATURES else 16
 
 _instruction: Callable[[Callable[..., Any]], Any] = intrinsic(prefer_literal=True)
 _I32, _F32 = ir.IntType(32), ir.FloatType()

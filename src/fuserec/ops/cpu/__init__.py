@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from fuserec.kernels.simd import aligned
+from fuserec.kernels.threads import thread_count
 from fuserec.ops.cpu import contrast, propagate, rows, tiles
 from fuserec.ops.graph import Graph
 from fuserec.ops.plain import Moments
@@ -23,10 +24,10 @@ class Cpu(Tuned):
     def __init__(self, device: torch.device, half: bool = True) -> None:
         super().__init__(device, half)
         self._spare: dict[tuple[int, int, bool], list[Any]] = {}
-        self.threads = min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)
-        threads = torch.get_num_threads()
+        torch_threads = torch.get_num_threads()
+        self.threads = min(torch_threads, thread_count(), numba.config.NUMBA_NUM_THREADS)
         numba.set_num_threads(self.threads)
-        torch.set_num_threads(threads)  # starting Numba's pool resets the OpenMP count that both share
+        torch.set_num_threads(torch_threads)  # starting Numba's pool resets the OpenMP count that both share
 
     def empty(self, rows: int, dim: int, half: bool = False) -> Tensor:
         """A step's large tensors take the last step's memory, since fresh pages cost as much as a hop."""

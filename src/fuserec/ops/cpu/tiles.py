@@ -6,11 +6,12 @@ multiplies and adds both, which doubles the speed.
 
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils, config
+from numba.core import cgutils
 
 from fuserec.kernels.simd import (
+    TARGET_FEATURES,
     TILE_LANES,
     Vector,
     _broadcast,
@@ -22,8 +23,7 @@ from fuserec.kernels.simd import (
 )
 
 LANES = TILE_LANES
-_FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
-MULTIPLIES_BFLOAT16 = "+avx512bf16" in _FEATURES.split(",") and LANES == 32
+MULTIPLIES_BFLOAT16 = "+avx512bf16" in TARGET_FEATURES and LANES == 32
 ROWS = 8 if LANES == 32 else 4  # enough sums in flight to fill the pipelines, and few enough for registers
 
 _FLOATS, _WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
