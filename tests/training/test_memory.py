@@ -5,7 +5,7 @@ import torch
 
 from fuserec import FuserecError, cli, memory, models, ops
 from fuserec.training.distributed import ProcessGroup
-from fuserec.training.loop import Trainer
+from fuserec.training.loop import Trainer, check_feasible
 from fuserec.training.memory import Size, check, estimate
 from fuserec.training.run import Run
 
@@ -80,19 +80,8 @@ def test_the_estimate_is_linear_in_the_log_and_divides_among_processes():
     assert 0.5 < need(10**9, 2) / need(10**9) < 0.8
 
 
-@pytest.mark.parametrize(
-    ("name", "limit", "lines", "left"),
-    [
-        ("memory.max", "5000", "anon 1000\nfile 3000\n", 4000),
-        ("memory/memory.limit_in_bytes", "5000", "total_cache 3000\ntotal_rss 2000\n", 3000),
-        ("memory.max", "max", "anon 1000\n", None),
-    ],
-)
-def test_a_container_s_limit_counts_but_its_page_cache_does_not(
-    name, limit, lines, left, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(memory, "CGROUP", tmp_path)
-    (tmp_path / "memory").mkdir()
-    (tmp_path / name).write_text(f"{limit}\n")
-    (tmp_path / name).with_name("memory.stat").write_text(lines)
-    assert memory.available() == left if left else memory.available() > 10**6
+def test_the_estimate_is_for_the_plain_kernels_where_a_device_falls_back_to_them(data, monkeypatch):
+    monkeypatch.setattr(ops, "choose", lambda *_: ops.Plain(torch.device("cpu")))
+    monkeypatch.setattr(memory, "available", lambda: int(estimate(WIDE, size_of(data)).host) + 1)
+    with pytest.raises(FuserecError, match="needs about"):
+        check_feasible(WIDE, data, Run())

@@ -4,10 +4,16 @@
 the tests hold them to it.
 """
 
+import os
+import shutil
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 
 import torch
 
+from fuserec import progress
 from fuserec.errors import FuserecError
 from fuserec.ops.graph import Graph
 from fuserec.ops.plain import Noise, Plain
@@ -23,7 +29,9 @@ def choose(device: str = "auto", kernels: str = "tuned") -> Plain:
         kernels: "tuned", "float32" (tuned, with no bfloat16) or "plain".
     """
     place = _device(device)
-    if kernels == "plain" or (place.type == "cuda" and not _runs_triton(place)):
+    if place.type == "cuda" and not _runs_triton(place):
+        return Plain(place)
+    if kernels == "plain":
         return Plain(place)
     if place.type == "cuda":
         from fuserec.ops.gpu import Gpu
@@ -47,8 +55,29 @@ def _device(name: str) -> torch.device:
     return torch.device(name)
 
 
+@cache
 def _runs_triton(device: torch.device) -> bool:
-    """The kernels need Triton, and an NVIDIA card with bfloat16."""
-    return bool(
-        find_spec("triton") and torch.version.cuda and torch.cuda.get_device_capability(device)[0] >= 8
-    )
+    """The kernels need an NVIDIA card with bfloat16, and a Triton that can build its launchers."""
+    if not find_spec("triton"):
+        return False
+    if not _triton_builds():
+        progress.say("Triton lacks a C compiler or Python's headers, so the GPU uses slower, plain PyTorch.")
+        # Newer versions of torch give some products of their own to Triton.
+        with suppress(ModuleNotFoundError, AttributeError):
+            import_module("torch.backends.python_native").triton.disable()
+        return False
+    return bool(torch.version.cuda) and torch.cuda.get_device_capability(device)[0] >= 8
+
+
+def _triton_builds() -> bool:
+    # Asked first, because Triton's cache may hold a driver that was built on another machine.
+    compilers = [os.environ["CC"]] if "CC" in os.environ else ["gcc", "clang"]
+    if not any(shutil.which(name) for name in compilers):
+        return False
+    from triton.runtime import driver
+
+    try:
+        driver.active.get_current_target()  # builds the driver's C module
+    except Exception:  # a missing header or library, which each version reports in its own way
+        return False
+    return True

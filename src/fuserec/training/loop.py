@@ -15,6 +15,7 @@ from fuserec.arrays import Floats
 from fuserec.data import Interactions
 from fuserec.errors import FuserecError
 from fuserec.ops.plain import Moments, Plain
+from fuserec.ops.tuned import Tuned
 from fuserec.ranking import Ranker, Scorer
 from fuserec.training import memory, vectors
 from fuserec.training.batches import Batches
@@ -38,7 +39,8 @@ def check_feasible(method: Method, data: Interactions, run: Run) -> tuple[Plain,
             schedule = [getattr(method, name) for name in Method.model_fields]
             if not group.agree(f"{data.fingerprint} {type(method).__name__} {schedule} {run.seed}"):
                 raise FuserecError("The processes were given different logs, settings or seeds.")
-        memory.check(method, data, group, run.kernels)
+        kernels = run.kernels if isinstance(chosen, Tuned) else "plain"  # a card may lack the tuned ones
+        memory.check(method, data, group, kernels)
     return chosen, group
 
 
