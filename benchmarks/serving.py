@@ -3,6 +3,7 @@
     python benchmarks/serving.py MODEL
 
 Needs wrk. Each request is for the next of all the model's users, in a random order, and nothing is cached.
+"routed" is the same query through FastAPI's routing, which the server's fast path skips.
 """
 
 import argparse
@@ -50,7 +51,10 @@ def serve(model, listener):
     async def empty():
         return Response()
 
-    app.router.routes.insert(0, app.router.routes.pop())  # where it is found soonest
+    recommend = next(route for route in app.routes if route.path == "/recommend")
+    app.get("/routed")(recommend.endpoint)
+    routes = app.router.routes
+    routes[:] = routes[-2:] + routes[:-2]  # where they are found soonest
     serving.run(app, listener)
 
 
@@ -65,14 +69,16 @@ def load(url, folder, route, connections, seconds, meanwhile=None):
 
 
 def compare(url, folder, connections, seconds, rounds):
-    routes = ("empty", "recommend")
+    routes = ("empty", "routed", "recommend")
     runs = [[load(url, folder, route, connections, seconds) for route in routes] for _ in range(rounds)]
     for route, results in zip(routes, zip(*runs, strict=True), strict=True):
         rate, p50, p99 = (statistics.median(one[key] for one in results) for key in ("rate", "p50", "p99"))
         failed = sum(one["failed"] for one in results)
         latency = f"p50 {p50:.2f} ms  p99 {p99:.2f} ms"
         print(f"{connections:3} connections  {route:9} {rate:7,.0f}/s  {latency}  {failed} failed")
-    print("    ratio in each round:", *(f"{full['rate'] / empty['rate']:.2f}" for empty, full in runs))
+    for place, route in enumerate(routes[:-1]):
+        ratios = (f"{run[-1]['rate'] / run[place]['rate']:.2f}" for run in runs)
+        print(f"    recommend over {route} in each round:", *ratios)
 
 
 def swap_under_load(url, folder, rec, requests):
@@ -84,9 +90,8 @@ def swap_under_load(url, folder, rec, requests):
     while sum(one["requests"] for one in runs) < requests:
         runs.append(load(url, folder, "recommend", 64, 10, swap))
     done, failed, seconds = (sum(one[key] for one in runs) for key in ("requests", "failed", "seconds"))
-    swaps = re.search(r"^fuserec_model_reloads_total (\d+)", urlopen(f"{url}/metrics").read().decode(), re.M)[
-        1
-    ]
+    metrics = urlopen(f"{url}/metrics").read().decode()
+    swaps = re.search(r"^fuserec_model_reloads_total (\d+)", metrics, re.M)[1]
     worst = max(one["p99"] for one in runs)
     print(f"{swaps} swaps: {done:,} requests, {failed} failed, {done / seconds:,.0f}/s, p99 {worst:.1f} ms")
 
@@ -105,7 +110,8 @@ def main():
         folder, url = Path(name), f"http://127.0.0.1:{listener.getsockname()[1]}"
         shutil.copytree(options.model, folder / "model")
         users = np.random.default_rng(0).permutation(rec.data.users.text.to_pylist())
-        (folder / "recommend").write_text("".join(f"/recommend?user={quote(user)}&k=10\n" for user in users))
+        for route in ("recommend", "routed"):
+            (folder / route).write_text("".join(f"/{route}?user={quote(user)}&k=10\n" for user in users))
         (folder / "empty").write_text("/empty\n")
         (folder / "script.lua").write_text(SCRIPT)
         server = Process(target=serve, args=(folder / "model", listener))

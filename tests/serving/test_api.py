@@ -1,4 +1,8 @@
 import asyncio
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import httpx2
 import pytest
@@ -6,8 +10,10 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
+from fuserec import FuserecError
 from fuserec.ranking import Recommender
-from fuserec.serving import create_app, schemas
+from fuserec.serving import create_app, listen, routes, schemas
+from fuserec.serving.answers import Answers
 from tests.ranking.reference import FULL, by_bias, case, log, titled
 
 REC = titled(case(FULL).rec, [f"Item {n}" for n in range(70)])
@@ -98,7 +104,7 @@ def test_requests_that_share_a_pass_get_their_own_answers(model, monkeypatch):
 @pytest.mark.parametrize(
     "query", ["user=u%31&k=2", "k=1&user=u1&user=u2&k=3", "user=", "user", "user=%ff+é;k=2", "user=u1&k=+2&&"]
 )
-def test_the_shortcut_answers_as_the_route_does(client, query):
+def test_the_fast_path_answers_as_the_route_does(client, query):
     long_way = TestClient(FastAPI(routes=client.app.routes), HERE).get(f"/recommend?{query}")
     assert long_way.is_success and client.get(f"/recommend?{query}").content == long_way.content
 
@@ -175,3 +181,51 @@ def test_metrics_count_by_route_and_status(model):
     ]
     counts = {tuple(s.labels.values()): s.value for s in samples if s.name == "fuserec_request_seconds_count"}
     assert counts == {("/recommend", "200"): 2, ("/similar", "404"): 1, ("other", "404"): 2}
+
+
+def test_a_token_from_a_secrets_file_loses_its_newline(model):
+    client = TestClient(create_app(model, token="secret\n"))
+    assert client.get("/history?user=u1", headers={"authorization": "Bearer secret"}).is_success
+    assert client.get("/history?user=u1", auth=("", "secret\n")).is_success
+    assert client.get("/history?user=u1").status_code == 401
+
+
+def test_a_token_of_only_whitespace_is_refused(model):
+    with pytest.raises(FuserecError, match="whitespace"):
+        create_app(model, token=" \n")
+    with pytest.raises(FuserecError, match="whitespace"):
+        listen("127.0.0.1", 0, "\n")
+
+
+def test_the_guard_knows_its_paths_under_a_prefix(model):
+    client = TestClient(create_app(model, token="secret"), root_path="/shop")
+    assert client.get("/shop/health").is_success
+    assert client.get("/shop/").headers["www-authenticate"].startswith("Basic")
+    for path in ("/shop/recommend?user=u1", "/shop/openapi.json"):
+        assert client.get(path).status_code == 401
+        assert client.get(path, auth=("", "secret")).is_success
+    assert client.get("/shop/openapi.json", auth=("", "secret")).json()["security"] == [{"token": []}]
+
+
+def test_a_batch_is_encoded_a_list_at_a_time(client, monkeypatch):
+    """Nothing else runs during one call of the encoder, not even a health check."""
+    encoder = Mock(wraps=routes.to_json)
+    monkeypatch.setattr(routes, "to_json", encoder)
+    answer = client.post("/batch", json={"users": ["u1"] * 50, "deny": ["zz"]}).json()
+    assert len(answer["results"]) == 50 and answer["unknown_items"] == ["zz"]
+    assert max(str(call).count("item_id") for call in encoder.call_args_list) == 10
+
+
+def test_batches_share_one_thread(client, monkeypatch):
+    """The event loop would wait for the interpreter behind each of many."""
+    threads = set()
+
+    def batch(*_):
+        threads.add(threading.get_ident())
+        time.sleep(0.1)  # so that the requests overlap
+        return {"results": [], "unknown_items": []}
+
+    monkeypatch.setattr(Answers, "batch", batch)
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(lambda _: client.post("/batch", json={"users": []}).is_success, range(4)))
+    assert len(threads) == 1

@@ -1,9 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 from fastapi.testclient import TestClient
 
 from fuserec.ranking import storage
-from fuserec.serving import create_app
+from fuserec.serving import create_app, live
 from tests.ranking.reference import by_bias, log
 from tests.serving.running import wait_until
 
@@ -49,3 +50,18 @@ def test_a_damaged_or_missing_model_leaves_the_old_one_serving(tmp_path, caplog)
             OLD.save(tmp_path)
             wait_until(lambda: client.get("/health").json()["status"] == "ok")
     assert "damaged" in caplog.text and "No model" in caplog.text
+
+
+def test_a_load_that_fails_for_a_while_is_tried_again_less_and_less_often(tmp_path, monkeypatch):
+    OLD.save(tmp_path)
+    model = live.LiveModel(tmp_path, None)
+    NEW.save(tmp_path)
+    failing = Mock(side_effect=MemoryError)
+    with monkeypatch.context() as patch:
+        patch.setattr(live, "load", failing)
+        for _ in range(200):
+            model.refresh()
+    assert model.stale and 5 < failing.call_count < 12
+    for _ in range(200):
+        model.refresh()
+    assert not model.stale and model.reloads == 1

@@ -34,5 +34,6 @@ def serve(
     logging.getLogger("fuserec.serving").setLevel(logging.INFO)
     with serving.listen(host, port, token) as listener:
         app = serving.create_app(model, token, approximate=approximate)
-        tell(f"Serving {model} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
+        address = f"[{host}]" if ":" in host else host
+        tell(f"Serving {model} at http://{address}:{listener.getsockname()[1]}")
         serving.run(app, listener)

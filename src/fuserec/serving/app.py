@@ -13,7 +13,7 @@ from fastapi.responses import JSONResponse
 
 from fuserec import __version__
 from fuserec.errors import FuserecError
-from fuserec.serving.guard import RequireToken
+from fuserec.serving.guard import RequireToken, clean_token
 from fuserec.serving.live import LiveModel
 from fuserec.serving.metrics import Metrics, Timed
 from fuserec.serving.routes import add_routes
@@ -31,10 +31,13 @@ def create_app(
     """An ASGI application for a saved model.
 
     Args:
-        token: What every request must carry. With none, only the names of this machine are answered.
+        model: The folder of a saved model.
+        token: What every request must carry, less any whitespace around it. With none, only the names of
+            this machine are answered.
         reload_seconds: How often to look for a new model.
         approximate: The recall to give `Recommender.indexed`. By default the search is exact.
     """
+    token = clean_token(token)
     live = LiveModel(Path(model), approximate)
     metrics = Metrics(live)
 
@@ -59,9 +62,11 @@ def create_app(
         app.add_middleware(RequireToken, token.encode())
         schema = app.openapi()
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-        schema["security"], schema["paths"]["/health"]["get"]["security"] = [{"token": []}], []
+        schema["security"] = [{"token": []}]
+        schema["paths"]["/health"]["get"]["security"] = []
     else:  # or a web page could point its own name at this machine, and read the histories
-        app.add_middleware(TrustedHostMiddleware, [f"[{name}]" if ":" in name else name for name in LOOPBACK])
+        hosts = [f"[{name}]" if ":" in name else name for name in LOOPBACK]
+        app.add_middleware(TrustedHostMiddleware, hosts)
     app.add_middleware(Timed, metrics)
     return app
 
@@ -71,7 +76,8 @@ async def _malformed(request: Request, error: RequestValidationError) -> JSONRes
     reasons = "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:5])
     if request.method == "POST" and "json" not in request.headers.get("content-type", "").lower():
         reasons = "Send the body as JSON, with the header 'Content-Type: application/json'."
-    return JSONResponse({"detail": reasons[:1000].encode(errors="replace").decode()}, 422)
+    detail = reasons[:1000].encode(errors="replace").decode()  # a field's name may hold a lone surrogate
+    return JSONResponse({"detail": detail}, 422)
 
 
 async def _unknown(_: Request, error: FuserecError) -> JSONResponse:

@@ -11,17 +11,25 @@ from fuserec.serving.schemas import Filtered
 
 
 class Batcher:
+    """Gathers the requests for lists with no filters."""
+
     def __init__(self, model: LiveModel) -> None:
         self._model = model
         self._waiting: dict[int, dict[asyncio.Future[Json], str]] = {}
 
     def recommend(self, user: str, k: int) -> asyncio.Future[Json]:
-        """Nobody waits for company: a pass starts when the loop has seen the requests that are already in."""
+        """A user's list. A pass starts as soon as the loop has read the requests that are already in.
+
+        Args:
+            user: The user's id.
+            k: The length of the list. Requests for the same length share a pass.
+        """
         loop = asyncio.get_running_loop()
         if k not in self._waiting:
             self._waiting[k] = {}
             loop.call_soon(self._score, k)
-        self._waiting[k][answer := loop.create_future()] = user
+        answer = loop.create_future()
+        self._waiting[k][answer] = user
         return answer
 
     def _score(self, k: int) -> None:

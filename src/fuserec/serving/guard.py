@@ -4,8 +4,24 @@ from base64 import b64decode
 from dataclasses import dataclass
 from hmac import compare_digest
 
+from starlette._utils import get_route_path
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+from fuserec.errors import FuserecError
+
+
+def clean_token(token: str | None) -> str | None:
+    """The token without the whitespace around it, which a secrets file adds and no header can carry.
+
+    Args:
+        token: As the user gave it. An empty one is none.
+    """
+    if not token:
+        return None
+    if token.isspace():
+        raise FuserecError("The token is only whitespace. Set a secret, or leave the token out.")
+    return token.strip()
 
 
 @dataclass(frozen=True, repr=False)
@@ -16,24 +32,26 @@ class RequireToken:
     token: bytes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if (
-            scope["type"] == "lifespan"
-            or scope["path"] == "/health"
-            or compare_digest(_given(scope), self.token)
-        ):
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, send)
+        path = get_route_path(scope)  # as the router sees it, without a proxy's prefix
+        if path == "/health" or compare_digest(_given_token(scope), self.token):
             return await self.app(scope, receive, send)
         # A browser answers the Basic challenge by asking for a password.
-        challenge = 'Basic realm="fuserec", charset="UTF-8"' if scope["path"] == "/" else "Bearer"
+        challenge = 'Basic realm="fuserec", charset="UTF-8"' if path in ("", "/") else "Bearer"
         problem = {"detail": "Send the server's token as 'Authorization: Bearer TOKEN', or as the password."}
         await JSONResponse(problem, 401, {"WWW-Authenticate": challenge})(scope, receive, send)
 
 
-def _given(scope: Scope) -> bytes:
+def _given_token(scope: Scope) -> bytes:
     headers: dict[bytes, bytes] = dict(scope["headers"])
     scheme, _, value = headers.get(b"authorization", b"").partition(b" ")
     if scheme.lower() == b"bearer":
         return value
+    if scheme.lower() != b"basic":
+        return b""
     try:
-        return b64decode(value).partition(b":")[2] if scheme.lower() == b"basic" else b""
+        _, _, password = b64decode(value).partition(b":")
     except ValueError:
         return b""
+    return password.strip()  # the client may read the same secrets file

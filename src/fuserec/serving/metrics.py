@@ -16,12 +16,21 @@ SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
 
 class Metrics(Collector):
+    """The metrics of one application."""
+
     def __init__(self, model: LiveModel) -> None:
-        self._model, self.registry = model, CollectorRegistry()
+        self._model = model
+        self.registry = CollectorRegistry()
         self.registry.register(self)
         ProcessCollector(registry=self.registry)
-        about = "fuserec_request_seconds", "Time to answer a request.", ("route", "status")
-        self.requests = cache(Histogram(*about, buckets=SECONDS, registry=self.registry).labels)
+        seconds = Histogram(
+            "fuserec_request_seconds",
+            "Time to answer a request.",
+            labelnames=("route", "status"),
+            buckets=SECONDS,
+            registry=self.registry,
+        )
+        self.requests = cache(seconds.labels)  # `labels` takes a lock and checks its arguments each time
 
     def collect(self) -> Iterator[Metric]:
         model = self._model
@@ -32,21 +41,24 @@ class Metrics(Collector):
 
 @dataclass(frozen=True)
 class Timed:
+    """Middleware that records the time of each request."""
+
     app: ASGIApp
     metrics: Metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        start, status = perf_counter(), 500
+        start = perf_counter()
+        status = 500  # unless a response begins
 
-        def noting(message: Message) -> Awaitable[None]:
+        def send_noting_status(message: Message) -> Awaitable[None]:
             nonlocal status
             status = message.get("status", status)
             return send(message)
 
         try:
-            await self.app(scope, receive, noting)
+            await self.app(scope, receive, send_noting_status)
         finally:
             # The route and not the path, so that a caller cannot add labels.
             route = scope["route"].path if "route" in scope else "other"

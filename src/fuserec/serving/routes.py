@@ -1,5 +1,7 @@
-"""The routes. Those that are not `async` run on FastAPI's threads, and so never hold up the others."""
+"""The routes. Those that are not `async` run on FastAPI's threads."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from fastapi import FastAPI, HTTPException, Query, Response
@@ -10,20 +12,29 @@ from pydantic_core import to_json
 from fuserec.serving import page, schemas
 from fuserec.serving.answers import Json
 from fuserec.serving.batching import Batcher
+from fuserec.serving.fast_path import FastPath
 from fuserec.serving.live import LiveModel
 from fuserec.serving.metrics import Metrics
-from fuserec.serving.shortcut import Shortcut
 
 
 def add_routes(app: FastAPI, model: LiveModel, metrics: Metrics) -> None:
+    """Give an application its routes.
+
+    Args:
+        app: One with no middleware yet.
+        model: What answers the queries.
+        metrics: What `/metrics` shows.
+    """
     batcher = Batcher(model)
+    # Batches take turns. Together they are no quicker, and the event loop waits behind each for the GIL.
+    batch_thread = ThreadPoolExecutor(1)
 
     @app.get("/recommend", response_model=schemas.UserList)
     async def recommend(question: Annotated[schemas.ForUser, Query()]) -> Response:
         """A user's best items. An unknown user gets the popular ones. Filters need a POST."""
         return _json(await batcher.recommend(question.user, question.k))
 
-    app.add_middleware(Shortcut, app.routes[-1], recommend)  # added first, so it runs inside every guard
+    app.add_middleware(FastPath, app.routes[-1], recommend)  # added first, so it runs inside every guard
 
     @app.post("/recommend", response_model=schemas.Recommendation)
     def recommend_from_history(question: schemas.ForOne) -> Response:
@@ -31,11 +42,12 @@ def add_routes(app: FastAPI, model: LiveModel, metrics: Metrics) -> None:
         return _json(model.answers.recommend(question))
 
     @app.post("/batch", response_model=schemas.Batch)
-    def batch(question: schemas.ForMany) -> Response:
+    async def batch(question: schemas.ForMany) -> Response:
         """A list for each of many users, in their order."""
         if len(question.users) * question.k > schemas.MOST_ROWS:
             raise HTTPException(422, f"The number of users times k must be at most {schemas.MOST_ROWS}.")
-        return _json(model.answers.batch(question))
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(batch_thread, lambda: _batch_json(model.answers.batch(question)))
 
     @app.get("/history", response_model=schemas.PastItems)
     def history(question: Annotated[schemas.OfUser, Query()]) -> Response:
@@ -74,3 +86,10 @@ def add_routes(app: FastAPI, model: LiveModel, metrics: Metrics) -> None:
 def _json(answer: Json) -> Response:
     """Straight to bytes: checking an answer against its schema would take as long as finding it."""
     return Response(to_json(answer), media_type="application/json")
+
+
+def _batch_json(answer: Json) -> Response:
+    """A list at a time, because no other thread runs during a call of `to_json`."""
+    results = b",".join([to_json(result) for result in answer.pop("results")])
+    others = to_json(answer).removeprefix(b"{")
+    return Response(b'{"results":[%b],%b' % (results, others), media_type="application/json")
