@@ -42,3 +42,20 @@ def with_times(data, times=None):
 
 def titles(data):
     return dict(zip(data.items.text.to_pylist(), data.titles.to_pylist(), strict=True))
+
+
+def rows(data):
+    """Each event as (user, item, seconds, basket, kind), with None for what the log lacks."""
+    events, absent = data.events, [None] * len(data.events)
+    times = absent if data.times is None else (data.times // 10**9).tolist()
+    baskets = absent if data.baskets is None else data.baskets.take(events.baskets).to_pylist()
+    kinds = absent if events.kinds is None else [events.kinds.names[code] for code in events.kinds.codes]
+    return [(*pair, *rest) for pair, *rest in zip(listed(data), times, baskets, kinds, strict=True)]
+
+
+def steps(data):
+    """The items of each basket, in order, such as "ab c"."""
+    words = [""] * (data.events.steps[-1] + 1)
+    for step, (_, item) in zip(data.events.steps, listed(data), strict=True):
+        words[step] += item
+    return " ".join(words)

@@ -26,15 +26,16 @@ def test_inspect_as_json(save, capsys):
     out, err = capsys.readouterr()
     summary = json.loads(out)
     assert [summary[key] for key in ("users", "items", "interactions", "density")] == [2, 2, 2, 0.5]
-    assert summary["dropped"] == {"no user": 1, "quantity is zero or less": 1, "repeated pair": 1}
+    assert summary["dropped"] == {"no user": 1, "quantity is zero or less": 1}
+    assert [summary[key] for key in ("events", "repeats", "baskets", "kinds")] == [3, 1, 3, None]
     assert "user = 'Customer ID', item = 'Stock Code', time = 'Invoice Date'" in err
 
 
 def test_inspect_as_text(save, capsys):
     main(["inspect", str(save(SHOP)), "--quantity", "none"])
     out = capsys.readouterr().out
-    assert "2010-12-01 08:26:00 to 2010-12-04 11:00:00" in out
-    assert "2 repeated pair" in out
+    assert "2010-12-01 08:26:00 to 2010-12-05 12:00:00" in out
+    assert "repeats         2" in out
     assert "Lamp\\x1b[31m" in out
 
 

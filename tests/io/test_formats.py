@@ -140,7 +140,7 @@ def test_parts_must_agree_on_having_times(save):
 
 def test_parts_joined_with_their_headers(read):
     data = read(CSV + CSV)
-    assert (timed(data), data.dropped) == (EXPECTED, {"repeated header": 1, "repeated pair": 3})
+    assert (timed(data), data.dropped) == (EXPECTED, {"repeated header": 1, "repeated event": 3})
 
 
 def test_workbook_cells_keep_their_meaning(read):

@@ -82,7 +82,7 @@ def test_write_then_read(save, kind, source):
     written = writer(rows)
     data = fuserec.read(save(written) if isinstance(written, str | bytes) else written)
     assert timed(data) == {(u, i): t for u, i, t in sorted(rows, key=lambda row: -row[2])}
-    assert len(data) + sum(data.dropped.values()) == len(rows)
+    assert len(data.events) + sum(data.dropped.values()) == len(rows)
 
 
 @seeded(30)
@@ -121,10 +121,8 @@ def test_rows_end_where_a_csv_parser_ends_them(text):
         assert row_ends(Block(text.encode() + b"\n", 1), b",", "log")[0].tolist() == expected
 
 
-@pytest.mark.parametrize("key_bits", [63, 24])
-def test_a_large_log_matches_a_plain_dictionary(read, monkeypatch, key_bits):
+def test_a_large_log_matches_a_plain_dictionary(read, monkeypatch):
     monkeypatch.setattr("fuserec.io.text.BLOCK", 8192)
-    monkeypatch.setattr("fuserec.data.merging.KEY_BITS", key_bits)
     numbers = np.random.default_rng(0).integers([9000, 6, 10**6], size=(30_000, 3)).tolist()
     rows = [("é" * (u % 23) + str(u), "x" * 7 * i + "y", 10**18 + t) for u, i, t in numbers]
     expected = {(u, i): t for u, i, t in sorted(rows, key=lambda row: -row[2])}

@@ -84,9 +84,9 @@ def test_a_matrix_has_a_row_for_each_user(kind):
     assert len(fuserec.read(matrix.astype(bool))) == 3
 
 
-def test_repeats_are_one_edge_at_the_earliest_time(read):
-    data = read("user,item,time\nu,a,3\nu,a,1\nu,b,5\nu,a,2\n")
-    assert (timed(data), data.dropped) == ({("u", "a"): 10**9, ("u", "b"): 5 * 10**9}, {"repeated pair": 2})
+def test_repeats_are_events_of_one_pair(read):
+    data = read("user,item,time\nu,a,3\nu,a,1\nu,b,5\nu,a,3\n")
+    assert ((data.times // 10**9).tolist(), data.dropped) == ([1, 3, 5], {"repeated event": 1})
     assert data.to_scipy().toarray().tolist() == [[1, 1]]
 
 
@@ -128,7 +128,7 @@ def test_every_row_is_kept_or_counted(read):
     rows += [f"{user},{item},1,4,1" for user in "uv" for item in "abb"]
     data = read("user,item,quantity,rating,time\n" + "\n".join(rows), min_rating=4, k_core=2)
     reasons = ["no user", "no item", "quantity is zero or less", "no rating", "rating is below 4", "no time"]
-    assert data.dropped == dict.fromkeys([*reasons, "outside the 2-core"], 1) | {"repeated pair": 2}
+    assert data.dropped == dict.fromkeys([*reasons, "outside the 2-core"], 1) | {"repeated event": 2}
     assert len(data) == 4
 
 

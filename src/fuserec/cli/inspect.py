@@ -7,6 +7,8 @@ from cyclopts import Parameter
 
 from fuserec.cli.reading import Data, ReadOptions, read_data
 
+_NEXT_LINE = "\n" + " " * 16
+
 
 def inspect(
     data: Data,
@@ -15,7 +17,7 @@ def inspect(
     json: Annotated[bool, Parameter(negative=())] = False,
     options: ReadOptions = ReadOptions(),
 ) -> None:
-    """Show what is read from a log: counts, density, degrees, time span and dropped rows.
+    """Show what is read from a log: counts, repeats, baskets, kinds, time span and dropped rows.
 
     Args:
         json: Print one JSON object.
@@ -32,11 +34,21 @@ def inspect(
 
 
 def _as_text(summary: dict[str, Any]) -> str:
-    lines = {name: f"{summary[name]:,}" for name in ("users", "items", "interactions")}
+    from fuserec.io.escaping import printable
+
+    lines = {name: f"{summary[name]:,}" for name in ("users", "items", "interactions", "events")}
+    for name in ("repeats", "baskets", "rejections"):
+        if summary[name]:
+            lines[name] = f"{summary[name]:,}"
+    if summary["kinds"]:
+        lines["kinds"] = _NEXT_LINE.join(
+            f"{count:,} {printable(kind)}{' (target)' if kind in summary['targets'] else ''}"
+            for kind, count in summary["kinds"].items()
+        )
     lines["density"] = f"{100 * summary['density']:.3g}%"
     for key in ("items_per_user", "users_per_item"):
         lines[key.replace("_", " ")] = ", ".join(f"{name} {size:,}" for name, size in summary[key].items())
     lines["time span"] = " to ".join(summary["time_span"] or ["no times"])
     dropped = [f"{count:,} {reason}" for reason, count in summary["dropped"].items()]
-    lines["dropped rows"] = f"\n{'':16}".join(dropped) or "none"
+    lines["dropped rows"] = _NEXT_LINE.join(dropped) or "none"
     return "\n".join(f"{name:16}{text}" for name, text in lines.items())

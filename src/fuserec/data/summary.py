@@ -6,11 +6,17 @@ import numpy as np
 
 from fuserec.arrays import Ints
 from fuserec.data.arrow import take
+from fuserec.data.events import Events
 from fuserec.data.interactions import Interactions
 
 
 def summarise(data: Interactions) -> dict[str, Any]:
-    """Counts, density, degrees, time span, dropped rows and the most popular items, ready for JSON."""
+    """Counts, density, degrees, time span, dropped rows and the most popular items, ready for JSON.
+
+    Args:
+        data: A log with at least one event.
+    """
+    events = data.events
     top = np.argsort(-data.item_degrees, kind="stable")[:5]
     columns = {"item_id": take(data.items.text, top).to_pylist(), "users": data.item_degrees[top].tolist()}
     if data.titles is not None:
@@ -19,7 +25,12 @@ def summarise(data: Interactions) -> dict[str, Any]:
         "users": len(data.users),
         "items": len(data.items),
         "interactions": len(data),
-        "events": len(data.events),
+        "events": len(events),
+        "repeats": len(events.targets) - len(events.targets.pairs.indices),
+        "baskets": _baskets(events),
+        "kinds": _kinds(events),
+        "targets": None if events.kinds is None else list(events.kinds.targets),
+        "rejections": len(data.rejected or ()),
         "dropped": dict(data.dropped),
         "density": len(data) / len(data.users) / len(data.items),
         "items_per_user": _spread(data.pairs.sizes),
@@ -27,6 +38,20 @@ def summarise(data: Interactions) -> dict[str, Any]:
         "time_span": None if data.times is None else [_moment(data.times.min()), _moment(data.times.max())],
         "top_items": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
     }
+
+
+def _baskets(events: Events) -> int | None:
+    """Named, or made of a user's events of one time."""
+    if events.baskets is None and (events.times is None or events.ordered):
+        return None
+    return int(events.steps[-1]) + 1
+
+
+def _kinds(events: Events) -> dict[str, int] | None:
+    if events.kinds is None:
+        return None
+    counts = np.bincount(events.kinds.codes, minlength=len(events.kinds.names))
+    return {events.kinds.names[code]: int(counts[code]) for code in np.argsort(-counts, kind="stable")}
 
 
 def _spread(degrees: Ints) -> dict[str, int]:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from fuserec.data.interactions import Reading
 from fuserec.errors import FuserecError
 from fuserec.io.header import NUMBER
-from fuserec.io.names import NAMES, Role, matches, plain
+from fuserec.io.names import ID_ROLES, NAMES, ROLES, Role, matches, plain
 from fuserec.io.options import ReadOptions
 from fuserec.io.table import Table, shorten
 
@@ -17,14 +18,28 @@ _CLOCK = re.compile(r"\d\d?:\d\d.*")
 _ASIN, _REVIEWER = re.compile(r"B[0-9A-Z]{9}|\d{9}[\dX]"), re.compile(r"A[0-9A-Z]{8,}")
 
 
-def choose(table: Table, options: ReadOptions) -> Columns:
-    """The position of each column to be read: as the options say, or else by name or by convention."""
-    given: dict[Role, str] = {r: str(getattr(options, r)) for r in NAMES if getattr(options, r) is not None}
+def choose(table: Table, options: ReadOptions, like: Reading) -> Columns:
+    """The position of each column to be read: as given, as remembered, or else by name or by convention.
+
+    Args:
+        table: The table whose columns they are.
+        options: What the user gave.
+        like: How an earlier log was read.
+    """
+    given = {role: str(getattr(options, role)) for role in NAMES if getattr(options, role) is not None}
     if options.titles is not None:
         given["title"] = "none"
-    unused = [role for role, name in given.items() if name == "none" and role not in ("user", "item")]
+    unused = {role for role in NAMES if given.get(role, like.get(role)) == "none"} - set(ID_ROLES)
+    if options.min_rating is not None and "rating" not in given:
+        unused.discard("rating")
+    if options.targets and "event" not in given:
+        unused.discard("event")
     columns = {role: locate(table, role, name) for role, name in given.items() if role not in unused}
-    wanted = [role for role in NAMES if role not in given]
+    for role, position in _remembered(table, like).items():
+        overridden = role in given or (role == "clock" and "time" in given)
+        if not overridden and position not in columns.values():
+            columns[role] = position
+    wanted = [role for role in NAMES if role not in columns and role not in unused]
     columns |= (_by_name if table.header else _by_convention)(table, wanted, columns)
     for role in ("user", "item"):
         if role not in columns:
@@ -35,10 +50,12 @@ def choose(table: Table, options: ReadOptions) -> Columns:
                 * bool(table.header and table.sample)
             )
     if columns["user"] == columns["item"]:
-        raise FuserecError(f"--user and --item both mean {label(table, columns['user'])} of {table.name}.")
+        raise FuserecError(
+            f"--user and --item both mean {column_name(table, columns['user'])} of {table.name}."
+        )
     if options.min_rating is not None and "rating" not in columns:
         raise FuserecError(f"--min-rating needs ratings: name their column in {table.name} with --rating.")
-    return dict(sorted(columns.items(), key=lambda pair: [*NAMES, "clock"].index(pair[0])))
+    return {role: columns[role] for role in ROLES if role in columns}
 
 
 def locate(table: Table, role: Role, name: str) -> int:
@@ -53,7 +70,7 @@ def locate(table: Table, role: Role, name: str) -> int:
     return found[0] if found else int(name) - 1
 
 
-def label(table: Table, position: int) -> str:
+def column_name(table: Table, position: int) -> str:
     name = table.header[position] if table.header else ""
     return shorten(name) if name else f"column {position + 1}"
 
@@ -62,6 +79,21 @@ def unread_labels(table: Table, columns: Columns) -> list[int]:
     """Columns that are not read, though their zeros and ones may say no and yes."""
     unread = [] if "label" in columns else [n for n in range(table.width) if n not in columns.values()]
     return [n for n in unread if set(_cells(table, n)) == {"0", "1"}]
+
+
+def _remembered(table: Table, like: Reading) -> Columns:
+    """The earlier log's columns that this table has: by name, or by position if neither has a header."""
+    if table.header:
+        names = [plain(name) for name in table.header]
+    elif like.get("columns") == [""] * table.width:
+        names = [str(position + 1) for position in range(table.width)]
+    else:
+        return {}
+    wanted = {role: plain(like[role]) for role in ROLES if like.get(role, "none") != "none"}
+    columns = {role: names.index(name) for role, name in wanted.items() if name and names.count(name) == 1}
+    if "time" not in columns:
+        columns.pop("clock", None)
+    return columns
 
 
 def _by_name(table: Table, wanted: Sequence[Role], taken: Columns) -> Columns:
@@ -77,10 +109,10 @@ def _by_name(table: Table, wanted: Sequence[Role], taken: Columns) -> Columns:
         found = matches(role, names)
         if role == "time" and (clocks := [n for n in found if _all(_CLOCK, table, n)]) and len(found) == 2:
             columns["clock"] = found.pop(found.index(clocks[0]))
-        if len(found) > 1 and role != "title":
+        if len(found) > 1 and role not in ("basket", "event", "status", "title"):
             raise FuserecError(
                 f"{table.name} has several columns that could be the {role}: "
-                f"{' and '.join(label(table, n) for n in found)}. Choose one with --{role}."
+                f"{' and '.join(column_name(table, n) for n in found)}. Choose one with --{role}."
             )
         if found:
             columns[role] = found[0]

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from fuserec.data.ids import PADDING
+from fuserec.data.interactions import Reading
 from fuserec.errors import FuserecError
-from fuserec.io.names import all_names, plain
+from fuserec.io.names import all_names, plain, plain_names
 from fuserec.io.options import ReadOptions
 
 Cells = Sequence[Sequence[str]]
@@ -32,15 +33,15 @@ class Request:
     options: ReadOptions
     keys: tuple[set[str], set[str]]
     """The plain names of the two columns by which a header is known."""
+    like: Reading
+    """How an earlier log was read. It settles only what this file leaves open."""
     is_log: bool = True
 
     @classmethod
-    def for_log(cls, options: ReadOptions) -> "Request":
-        users, items = all_names("user"), all_names("item")
-        for names, given in ((users, options.user), (items, options.item)):
-            if given is not None and not str(given).isdecimal():
-                names.add(plain(given))
-        return cls(options, (users - {""}, items - {""}))
+    def for_log(cls, options: ReadOptions, like: Reading) -> "Request":
+        users = all_names("user") | plain_names(options.user, like.get("user"))
+        items = all_names("item") | plain_names(options.item, like.get("item"))
+        return cls(options, (users, items), like)
 
     def named_row(self, rows: Cells) -> int | None:
         """The row that names both key columns. A sparser one just above it only names groups of columns."""
@@ -86,6 +87,8 @@ class Request:
         if _is_numbered(first) and not all(c[0].startswith(first[0][0]) for c in columns if c):
             return True
         if any(re.search(r"\d", cell) or cell in below for cell, below in zip(first, columns, strict=True)):
+            return False
+        if self.like.get("columns") == [""] * len(first):  # the first log had no header
             return False
         if str(self.options.user).isdecimal() and str(self.options.item).isdecimal():
             raise FuserecError(

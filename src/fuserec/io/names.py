@@ -2,14 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
-Role = Literal["user", "item", "time", "clock", "rating", "label", "quantity", "title"]
+Role = Literal[
+    "user", "item", "time", "clock", "basket", "event", "status", "rating", "label", "quantity", "title"
+]
+ROLES: tuple[Role, ...] = get_args(Role)
+ID_ROLES: tuple[Role, ...] = ("user", "item")
 
 
 def plain(name: str) -> str:
     """A name without case, spacing, punctuation or RecBole's type: `User-ID:token` is `userid`."""
     return re.sub(r":(token|float)(_seq)?\s*$|[\W_]", "", name.casefold())
+
+
+def plain_names(*choices: str | int | None) -> set[str]:
+    """The plain names among some options for columns, which may also be positions or not given."""
+    texts = [str(choice) for choice in choices if choice is not None]
+    return {plain(text) for text in texts if not text.isdecimal()} - {""}
 
 
 def _joined(stems: str, endings: str) -> list[str]:
@@ -27,6 +37,8 @@ def _each(names: str | list[str]) -> list[list[str]]:
 _USERS = "user customer cust client member visitor reviewer buyer shopper account reader listener player"
 _ITEMS = "item product movie film book article song track artist video game anime business recipe stock"
 _EVENTS = "event invoice order purchase transaction interaction review rating click view visit created"
+_BASKETS = "basket order invoice receipt transaction"
+_ACTIONS = "event action behavior behaviour interaction activity"
 
 # For each role, tiers from the surest down. A tier holds groups, and a group the spellings of one thing,
 # best first. Columns from two groups of one tier are a choice that only the user can make.
@@ -46,6 +58,11 @@ NAMES: dict[Role, list[list[list[str]]]] = {
         [_joined(stem, "timestamp datetime date time at") for stem in _EVENTS.split()]
         + _each("date time tdat purchasedat orderedat ratedat viewedat playedat"),
     ],
+    "basket": [[[*_joined(_BASKETS + " cart", "id no number num code key uuid ref"), *_BASKETS.split()]]],
+    "event": [
+        [[*_joined(_ACTIONS + " feedback transaction", "type kind"), "eventname", *_ACTIONS.split(), "type"]]
+    ],
+    "status": [[[*_joined("order financial payment transaction invoice", "status"), "status"]]],
     "rating": [_each("rating ratings overall stars starrating bookrating userrating"), _each("score")],
     "label": [_each("label click clicked isclick like liked islike purchased bought converted interacted")],
     "quantity": [_each("quantity qty units count plays playcount clicks views purchases"), _each("weight")],

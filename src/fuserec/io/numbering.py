@@ -5,6 +5,7 @@ from piece to piece, so the text is never kept, and looks up many rows at a time
 """
 
 import os
+from collections.abc import Callable
 from functools import reduce
 from threading import Lock
 from typing import NamedTuple
@@ -130,3 +131,18 @@ class _Table:
             self._slots[slots[free]] = entries[free]
             left = self._slots[slots] != entries
             slots, entries = (slots[left] + 1) & (len(self._slots) - 1), entries[left]
+
+
+def number_labels(
+    pieces: list[pa.DictionaryArray], spelling: Callable[[pa.Array], pa.Array]
+) -> tuple[Ids, Ints]:
+    """The distinct values of a column, and the number of each row's.
+
+    Args:
+        pieces: The column, each piece with a dictionary of its own.
+        spelling: Gives one spelling to the texts that mean the same.
+    """
+    ids, numbers = Ids.number(spelling(pa.concat_arrays([piece.dictionary for piece in pieces])))
+    starts = np.cumsum([0, *(len(piece.dictionary) for piece in pieces)])
+    rows = [numbers[start:][to_numpy(piece.indices)] for start, piece in zip(starts, pieces, strict=False)]
+    return ids, np.concatenate(rows)

@@ -21,12 +21,17 @@ class ReadOptions:
         user: The column of user ids, by name or by position from 1.
         item: The column of item ids.
         time: The column of times. Here and for the columns below, "none" means to use no such column.
+        ordered: Each user's rows follow one another, even with no times or with equal ones.
+        basket: The column of orders, invoices or visits. With none, a user's rows of one time are a basket.
+        event: The column of kinds of event, such as view, cart and purchase.
+        target: The kinds of event that lists predict. By default the purchases, or else every kind.
+        status: The column of order statuses. Cancelled, refunded and failed orders are dropped.
         rating: The column of ratings.
-        label: A yes/no or 1/0 column. Only rows that say yes are kept.
+        label: A yes/no or 1/0 column. Rows that say no are rejections, and not likes.
         quantity: A column of counts. Rows with zero or less are dropped.
         title: The column of item titles, in the table of titles if there is one and otherwise in the log.
         titles: A table of item ids and their titles.
-        min_rating: Drop the rows rated below this.
+        min_rating: Rows rated below this are rejections, and not likes.
         k_core: Keep only users and items that have at least this many interactions.
         format: The kind of file, where two readings are plausible.
         encoding: The encoding of text files, such as latin-1 or utf-16, if it is not UTF-8.
@@ -40,6 +45,11 @@ class ReadOptions:
     user: str | None = None
     item: str | None = None
     time: str | None = None
+    ordered: bool | None = None
+    basket: str | None = None
+    event: str | None = None
+    target: tuple[str, ...] | None = None
+    status: str | None = None
     rating: str | None = None
     label: str | None = None
     quantity: str | None = None
@@ -54,6 +64,12 @@ class ReadOptions:
     header: bool | None = None
     date_order: DateOrder | None = None
     sheet: str | None = None
+
+    @property
+    def targets(self) -> list[str]:
+        """`target` as a list. In Python it may be one kind, and kinds may be numbers."""
+        kinds = [self.target] if isinstance(self.target, str | int) else self.target or ()
+        return [str(kind) for kind in kinds]
 
     def __post_init__(self) -> None:
         for flag, value, choices in (

@@ -2,28 +2,32 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fuserec.arrays import Rows
+from fuserec.data.arrow import text_array
 from fuserec.data.events import Events
 from fuserec.data.ids import Ids
 from fuserec.data.interactions import Interactions, Reading
 from fuserec.data.kcore import in_kcore
 from fuserec.errors import FuserecError
-from fuserec.io.cleaning import Cleaned, clean
-from fuserec.io.columns import Columns, choose, label, unread_labels
+from fuserec.io.assembling import Account, Assembly
+from fuserec.io.cleaning import Cleaned, Ratings, clean
+from fuserec.io.columns import Columns, choose, column_name, unread_labels
 from fuserec.io.header import Request
-from fuserec.io.names import Role
-from fuserec.io.numbering import Codes, Numbering
+from fuserec.io.names import ID_ROLES
+from fuserec.io.numbering import Numbering
 from fuserec.io.options import ReadOptions
+from fuserec.io.remembering import as_later, describe
 from fuserec.io.sources import tables
 from fuserec.io.table import Parse, Table
-from fuserec.io.times import Times, settle
 from fuserec.io.titles import Titles, read_titles, titles_of
 
 _THREADS = 8  # about as many as one thread can feed with text
@@ -41,16 +45,7 @@ def read(source: Any, **options: Any) -> Interactions:
             sparse matrix with a row for each user, or a list of these.
         **options: The fields of `ReadOptions`, such as `user`, `item`, `time` and `min_rating`.
     """
-    known = [field.name for field in fields(ReadOptions)]
-    if unknown := [name for name in options if name not in known]:
-        raise FuserecError(f"There is no reading option {unknown[0]!r}. The options are {', '.join(known)}.")
-    with ThreadPoolExecutor(min(pa.cpu_count(), _THREADS)) as pool:
-        log = _Log(ReadOptions(**options), pool)
-        for table in tables(source, Request.for_log(log.options)):
-            log.add(table)
-        if not log.readings:
-            raise FuserecError(f"There is nothing to read in {source}.")
-        return log.finish()
+    return _Reader(_checked(options), None).read(source)
 
 
 def as_log(source: Any, like: Reading | None = None, **overrides: Any) -> Interactions:
@@ -58,99 +53,140 @@ def as_log(source: Any, like: Reading | None = None, **overrides: Any) -> Intera
 
     Args:
         source: A log, or anything that `read` takes.
-        like: How a model's own log was read, for a later file.
+        like: The `reading` of a model's own log. With it the source is a later file: it is read in the same
+            way where it has the same columns, its rows need no times, and it may have no events.
         **overrides: Options of `read`, which win over those in `like`.
     """
-    return source if isinstance(source, Interactions) else read(source, **overrides)
+    if not isinstance(source, Interactions):
+        return _Reader(_checked(overrides), like).read(source)
+    for name, value in overrides.items():
+        if value is not None:
+            raise FuserecError(f"This log has been read already, so give {name}= to fuserec.read.")
+    return source if like is None else as_later(source, like)
 
 
-class _Log:
-    """Gathers the events of one table after another."""
+def _checked(options: dict[str, Any]) -> ReadOptions:
+    known = [field.name for field in fields(ReadOptions)]
+    for name in options:
+        if name not in known:
+            raise FuserecError(f"There is no reading option {name!r}. The options are {', '.join(known)}.")
+    return ReadOptions(**options)
 
-    def __init__(self, options: ReadOptions, pool: Executor) -> None:
-        self.options, self.pool = options, pool
+
+class _Reader:
+    """Gathers the rows of one table after another."""
+
+    def __init__(self, options: ReadOptions, like: Reading | None) -> None:
+        self.options = options
+        self.is_later = like is not None
+        self.like = like or {}
+        self.account = Account("", {}, [], Counter())
         self.first: tuple[Table, Columns] | None = None
-        self.readings: dict[str, list[str]] = {}  # how tables were read, and their names
-        self.notes: list[str] = []
-        self.ids: dict[Role, Numbering] = {"user": Numbering(), "item": Numbering()}
-        self.codes: dict[Role, list[Codes]] = {"user": [], "item": []}
-        self.times: list[Times] = []
-        self.titles: list[Titles] = [] if options.titles is None else list(read_titles(options, self.notes))
-        self.dropped: Counter[str] = Counter()
-        self.ratings: Counter[str] = Counter()
+        self.layouts: dict[str, list[str]] = {}  # how tables were read, and their names
+        self.numberings = {role: Numbering() for role in ID_ROLES}
+        self.pieces: list[Cleaned] = []
+        self.ratings = Ratings()
+        self.titles: list[Titles] = []
 
-    def add(self, table: Table) -> None:
-        table, columns = self._choose(table)
-        work = partial(clean, table=table, columns=columns, options=self.options, ids=self.ids)
-        for events in _in_order(self.pool, work, table.load(list(columns.values()))):
-            self.dropped += events.dropped
-            self.ratings += events.ratings
-            for role, codes in events.codes.items():
-                self.codes[role].append(codes)
-            if events.codes:
-                self.times += filter(None, [events.times])
-                self.titles += filter(None, [events.titles])
+    def read(self, source: Any) -> Interactions:
+        if self.options.titles is not None:
+            self.titles += read_titles(self.options, self.like, self.account.notes)
+        for table in tables(source, Request.for_log(self.options, self.like)):
+            self._add(table)
+        if self.first is None:
+            if not self.is_later:
+                raise FuserecError(f"There is nothing to read in {source}.")
+            return replace(_no_events(), notes=(f"There is nothing to read in {source}.",))
+        table, columns = self.first
+        if "rating" in columns:
+            self._check_ratings()
+        self._check_returns()
+        log = _no_events()
+        if self.pieces:
+            like = table.saved.reading if table.saved else self.like
+            log = Assembly(self.pieces, self.options, like, self.account).log(self.numberings)
+        if len(log.events):
+            log = self._in_kcore(log)
+            log = replace(log, titles=self._titles(log.items))
+        elif not self.is_later or self._dropped().keys() == {"no item"}:
+            raise self._nothing_left()
+        return replace(log, dropped=self._dropped(), notes=self._notes(log), reading=self._reading(table))
 
-    def finish(self) -> Interactions:
-        assert self.first is not None
-        (table, columns), options = self.first, self.options
-        if not self.codes["user"]:
-            reasons = ", ".join(f"{count:,} with {reason!r}" for reason, count in self.dropped.items())
-            hint = " Pass --time none to keep rows that have no time." * ("no time" in self.dropped)
-            raise FuserecError(
-                f"Every row of {table.name} was dropped: {reasons}.{hint}"
-                if reasons
-                else f"There are no rows of data in {table.name}."
-            )
-        self._check_ratings(table.name)
-        numbered = self.pool.map(Numbering.finish, self.ids.values(), self.codes.values())
-        times = None
-        if self.times:
-            times, note = settle(self.times, f"{label(table, columns['time'])} of {table.name}")
-            self.notes += filter(None, [note])
-            self.times.clear()
-        (users, rows), (items, numbers) = numbered
-        pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow's pool holds
-        data = Interactions(users, items, Events.from_columns(len(users), rows, numbers, times))
-        self.dropped["repeated event" if data.events.has_order else "repeated pair"] = len(rows) - len(
-            data.events
+    def _add(self, table: Table) -> None:
+        table, columns = self._choose_columns(table)
+        work = partial(
+            clean,
+            table=table,
+            columns=columns,
+            options=replace(self.options, min_rating=self._min_rating()),
+            numberings=self.numberings,
+            keep_untimed=self.is_later,
         )
-        if options.k_core:
-            keep = in_kcore(data, options.k_core)
-            if not keep.any():
-                raise FuserecError(f"--k-core {options.k_core} leaves nothing of {table.name}.")
-            self.dropped[f"outside the {options.k_core}-core"] = int((~keep).sum())
-            data = data.select(keep)
-        return replace(
-            data, titles=self._titles(data.items), dropped=self._reasons(), notes=self._notes(data)
-        )
+        for piece in _map_in_order(work, table.load(list(columns.values()))):
+            self.account.dropped += piece.dropped
+            self.ratings.add(piece.ratings)
+            if piece.titles is not None:
+                self.titles.append(piece.titles)
+            if piece.ids:
+                self.pieces.append(piece)
 
-    def _choose(self, table: Table) -> tuple[Table, Columns]:
+    def _choose_columns(self, table: Table) -> tuple[Table, Columns]:
         first = self.first[0] if self.first else table
         if table.header is None and (table.kind, table.width) == (first.kind, first.width):
-            table = table._replace(header=first.header)  # a part that `split` cut from a larger file
-        columns = choose(table, self.options)
-        first, theirs = self.first = self.first or (table, columns)
-        if ("time" in columns) != ("time" in theirs):
+            table = table._replace(header=first.header)  # a part that was cut from a larger file
+        columns = choose(table, self.options, table.saved.reading if table.saved else self.like)
+        if self.first is None:
+            self.first = table, columns
+            self.account.name = table.name
+            self.account.reading = describe(table, columns, self.options)
+        if ("time" in columns) != ("time" in self.first[1]) and not self.is_later:
             raise FuserecError(f"Only one of {first.name} and {table.name} has times: pass --time none.")
-        reading = f"{table.kind}; " + ", ".join(f"{r} = {label(table, n)}" for r, n in columns.items())
-        if table.skipped:
-            reading += f"; skipped {table.skipped} title row{'s' * (table.skipped > 1)}"
-        for position in unread_labels(table, columns):
-            reading += f"; {label(table, position)} holds 0 and 1, and is read only with --label"
-        self.readings.setdefault(reading, []).append(table.name)
+        self.layouts.setdefault(_layout(table, columns), []).append(table.name)
         return table, columns
 
-    def _check_ratings(self, name: str) -> None:
+    def _min_rating(self) -> float | None:
+        given = self.options.min_rating
+        return self.like.get("min_rating") if given is None else given
+
+    def _check_ratings(self) -> None:
         """Zero says no on a scale of 0 and 1, but on a longer one it may mean "read and not rated"."""
-        negative, zero = self.ratings["negative"], self.ratings["zero"]
-        if negative or (zero and not self.ratings["other"]):
+        ratings, reading = self.ratings, self.account.reading
+        least = self._min_rating()
+        if least is not None:
+            reading["min_rating"] = float(least)
+            return
+        reading["graded"] = ratings.graded or self.like.get("graded", False)
+        if not ratings.missing and np.isfinite(ratings.lowest):
+            reading["lowest_rating"] = ratings.lowest
+        if ratings.negative or (ratings.zero and not reading["graded"]):
+            count = ratings.negative + ratings.zero
             raise FuserecError(
-                f"{name} has ratings of zero or less ({negative + zero:,}), which may mean no. Pass "
+                f"{self.account.name} has ratings of zero or less ({count:,}), which may mean no. Pass "
                 "--min-rating, such as --min-rating 1, to drop them, or --rating none to keep every row."
             )
-        if zero:
-            self.notes.append(f"Ratings of 0 ({zero:,}) count as interactions; --min-rating drops them.")
+        if ratings.zero:
+            note = f"Ratings of 0 ({ratings.zero:,}) count as interactions; --min-rating drops them."
+            self.account.notes.append(note)
+
+    def _check_returns(self) -> None:
+        """A shop's returns are few. A library's loans are nearly all returned, and are likes."""
+        returned = self.account.dropped["status is 'returned'"]
+        kept = sum(len(piece.timed) for piece in self.pieces)
+        if returned > kept and self.options.status is None and not self.is_later:
+            raise FuserecError(
+                f"Most rows of {self.account.name} have the status 'returned'. Pass --status none to keep "
+                f"them, or --status {self.account.reading.get('status', 'COLUMN')!r} to drop them."
+            )
+
+    def _in_kcore(self, log: Interactions) -> Interactions:
+        k = self.options.k_core
+        if k is None:
+            return log
+        keep = in_kcore(log, k)
+        if not keep.any():
+            raise FuserecError(f"--k-core {k} leaves nothing of {self.account.name}.")
+        self.account.dropped[f"outside the {k}-core"] = int(np.count_nonzero(~keep))
+        return log.select(keep)
 
     def _titles(self, items: Ids) -> pa.Array | None:
         titles = titles_of(items, self.titles) if self.titles else None
@@ -158,32 +194,67 @@ class _Log:
         if self.options.titles is not None:
             if not named:
                 raise FuserecError("No id in the table given as --titles is an item of the log.")
-            self.notes.append(f"{named:,} of {len(items):,} items have a title.")
+            self.account.notes.append(f"{named:,} of {len(items):,} items have a title.")
         return titles if named else None
 
-    def _reasons(self) -> dict[str, int]:
-        return {reason: count for reason, count in self.dropped.most_common() if count}
+    def _nothing_left(self) -> FuserecError:
+        dropped = self._dropped()
+        if not dropped:
+            return FuserecError(f"There are no rows of data in {self.account.name}.")
+        reasons = ", ".join(f"{count:,} with {reason!r}" for reason, count in dropped.items())
+        hint = " Pass --time none to keep rows that have no time." if "no time" in dropped else ""
+        return FuserecError(f"Every row of {self.account.name} was dropped: {reasons}.{hint}")
 
-    def _notes(self, data: Interactions) -> tuple[str, ...]:
-        readings = [
-            f"{', '.join(names) if len(names) < 4 else f'{names[0]} and {len(names) - 1} more'}: {reading}"
-            for reading, names in self.readings.items()
-        ]
-        for role, ids in (("user", data.users), ("item", data.items)):
+    def _dropped(self) -> dict[str, int]:
+        return {reason: count for reason, count in self.account.dropped.most_common() if count}
+
+    def _notes(self, log: Interactions) -> tuple[str, ...]:
+        notes = []
+        for layout, names in self.layouts.items():
+            listing = ", ".join(names) if len(names) < 4 else f"{names[0]} and {len(names) - 1} more"
+            notes.append(f"{listing}: {layout}")
+        notes += self.account.notes
+        for role, ids in (("user", log.users), ("item", log.items)):
             for pattern, doubt in _DOUBTFUL_IDS.items():
-                if len(found := ids.text.filter(pc.match_substring_regex(ids.text, pattern))):
-                    self.notes.append(f"{found[0].as_py()!r} is read as a real {role}: {doubt}.")
-        if self.dropped["no time"]:
-            self.notes.append("Rows with no time are dropped; --time none keeps them.")
-        return (*readings, *self.notes)
+                found = ids.text.filter(pc.match_substring_regex(ids.text, pattern))
+                if len(found):
+                    notes.append(f"{found[0].as_py()!r} is read as a real {role}: {doubt}.")
+        if self.account.dropped["no time"]:
+            notes.append("Rows with no time are dropped; --time none keeps them.")
+        return tuple(notes)
+
+    def _reading(self, first: Table) -> Reading:
+        reading = self.account.reading
+        if first.saved and first.saved.origin:  # later files will be like the export, not like this part
+            chosen = {name: reading[name] for name in ("target", "ordered") if name in reading}
+            reading = {
+                name: value for name, value in first.saved.origin.items() if name != "ordered"
+            } | chosen
+        return reading | {"later": True} if self.is_later else reading
 
 
-def _in_order(pool: Executor, work: Callable[[Parse], Cleaned], pieces: Iterable[Parse]) -> Iterator[Cleaned]:
-    """Like `pool.map`, but it reads only a few pieces ahead."""
+def _layout(table: Table, columns: Columns) -> str:
+    roles = ", ".join(f"{role} = {column_name(table, position)}" for role, position in columns.items())
+    remarks = [table.kind, roles]
+    if table.skipped:
+        remarks.append(f"skipped {table.skipped} title row{'s' if table.skipped > 1 else ''}")
+    for position in unread_labels(table, columns):
+        remarks.append(f"{column_name(table, position)} holds 0 and 1, and is read only with --label")
+    return "; ".join(remarks)
+
+
+def _no_events() -> Interactions:
+    nobody = Ids(text_array([]))
+    return Interactions(nobody, nobody, Events(Rows.empty(0)))
+
+
+def _map_in_order(work: Callable[[Parse], Cleaned], pieces: Iterable[Parse]) -> Iterator[Cleaned]:
+    """Like a thread pool's `map`, but it reads only a few pieces ahead."""
     running: deque[Future[Cleaned]] = deque()
-    for piece in pieces:
-        running.append(pool.submit(work, piece))
-        if len(running) > 2 * _THREADS:
+    with ThreadPoolExecutor(min(pa.cpu_count(), _THREADS)) as pool:
+        for piece in pieces:
+            running.append(pool.submit(work, piece))
+            if len(running) > 2 * _THREADS:
+                yield running.popleft().result()
+        while running:
             yield running.popleft().result()
-    while running:
-        yield running.popleft().result()

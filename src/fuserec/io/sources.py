@@ -17,6 +17,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from fuserec.data.interactions import Reading
 from fuserec.errors import FuserecError
 from fuserec.io.escaping import printable
 from fuserec.io.formats import columnar, open_text, workbook
@@ -45,7 +46,11 @@ def tables(source: Any, request: Request) -> Iterator[Table]:
         yield from _in_file(sys.stdin.buffer, "standard input", request)
     elif os.path.isdir(path):  # noqa: PTH112 - likewise
         parts = [part for part in sorted(path.rglob("*")) if _is_part(part.relative_to(path))]
-        for part in filter(Path.is_file, parts):
+        parts = [part for part in parts if part.is_file()]
+        train = _training_part([part.relative_to(path) for part in parts])
+        if train is not None:
+            raise FuserecError(f"{path} holds a training part and a test part. Pass {path / train} instead.")
+        for part in parts:
             yield from _at_path(part, request, is_part=True)
     else:
         yield from _at_path(path, request, is_part=False)
@@ -54,6 +59,18 @@ def tables(source: Any, request: Request) -> Iterator[Table]:
 def _is_part(path: PurePath) -> bool:
     """Not a hidden file, a marker such as Spark's _SUCCESS, Excel's lock file or a read-me."""
     return not any(name.lower().startswith((".", "_", "~$", "readme")) for name in path.parts)
+
+
+def _training_part(parts: Sequence[PurePath]) -> PurePath | None:
+    """The file or folder to learn from, if there is also one to test on."""
+    found: dict[str, PurePath] = {}
+    for part in parts:
+        for place in (part, *part.parents):
+            sides = {"train", "test"} & set(re.split(r"ing\b|[^a-z]", place.name.lower()))
+            if len(sides) == 1:
+                found.setdefault(sides.pop(), place)
+                break
+    return found["train"] if len(found) == 2 else None
 
 
 def _at_path(path: Path, request: Request, is_part: bool) -> Iterator[Table]:
@@ -79,7 +96,7 @@ def _in_file(file: Any, name: str, request: Request, is_part: bool = False) -> I
             found = _in_container(file, start, name, request)
         elif table := open_text(file, name, request):
             found = iter([table])
-        elif is_part:  # a job that writes parts may leave some empty
+        elif is_part or _may_be_blank(request.like):  # a job that writes parts may leave some empty
             return
         else:
             raise FuserecError(f"{name} is empty.")
@@ -87,10 +104,20 @@ def _in_file(file: Any, name: str, request: Request, is_part: bool = False) -> I
             yield table._replace(load=partial(_load, table))
 
 
+def _may_be_blank(like: Reading) -> bool:
+    """A quiet day leaves a blank file where the log has no header line. Elsewhere an export has failed."""
+    return like.get("format") in ("jsonl", "adjacency") or not any(like.get("columns", ["unknown"]))
+
+
 def _in_container(file: IO[bytes], start: bytes, name: str, request: Request) -> Iterator[Table]:
     if start.startswith(_ZIP):
         archive = zipfile.ZipFile(file)
         if not any(member.startswith("xl/workbook.") for member in archive.namelist()):
+            train = _training_part([PurePath(member) for member in archive.namelist()])
+            if train is not None:
+                raise FuserecError(
+                    f"{name} holds a training part and a test part. Unpack it, and pass {train} instead."
+                )
             for member in sorted(archive.namelist()):
                 if member.lower().endswith(".zip"):
                     raise FuserecError(f"{name} holds another archive, {member!r}: unpack it first.")

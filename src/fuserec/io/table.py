@@ -1,10 +1,14 @@
 """What every format is turned into: columns, delivered in pieces."""
 
 from collections.abc import Callable, Iterable, Sequence
+from types import MappingProxyType
 from typing import NamedTuple, SupportsInt
 
 import pyarrow as pa
 
+from fuserec.data.interactions import Reading
+
+METADATA_KEY = b"fuserec"
 SAMPLE_ROWS = 1000
 PIECE_ROWS = 1 << 17
 
@@ -20,6 +24,15 @@ class Piece(NamedTuple):
 Parse = Callable[[], Piece]
 
 
+class Saved(NamedTuple):
+    """What a log that `fuserec split` wrote says of itself."""
+
+    reading: Reading
+    """How to read this file."""
+    origin: Reading
+    """How the log that it came from was read."""
+
+
 class Table(NamedTuple):
     name: str
     kind: str
@@ -30,6 +43,9 @@ class Table(NamedTuple):
     """The pieces of the columns at these positions, each yet to be parsed, so that threads can share them."""
     skipped: int = 0
     """The number of title rows."""
+    layout: Reading = MappingProxyType({})
+    """The options that would open a file like this one."""
+    saved: Saved | None = None
 
     @property
     def width(self) -> int:

@@ -32,9 +32,10 @@ class Block(NamedTuple):
         return pa.StringArray.from_buffers(1, offsets, pa.py_buffer(self.text))
 
 
-def blocks(file: IO[bytes], name: str, encoding: str) -> Iterator[Block]:
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+def blocks(file: IO[bytes], name: str, encoding: str | None, remembered: str | None) -> Iterator[Block]:
     line, rest, ahead = 1, b"", file.read(BLOCK)
+    encoding = encoding or (remembered if remembered and not _is_utf8(ahead, remembered) else "utf-8")
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     while ahead:
         chunk, ahead = ahead, file.read(BLOCK)
         try:
@@ -56,6 +57,12 @@ def blocks(file: IO[bytes], name: str, encoding: str) -> Iterator[Block]:
             yield Block(text[:end], line)
         line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
         rest = text[end:]
+
+
+def _is_utf8(start: bytes, remembered: str) -> bool:
+    """Whether a later file is UTF-8 that the first log's encoding would garble."""
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(start)
+    return not re.search("[\0\ufffd]", text) and text != start.decode(remembered, "replace")
 
 
 def _check_start(text: str, name: str) -> str:

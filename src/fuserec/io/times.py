@@ -62,23 +62,31 @@ def as_times(cells: pa.Array, order: DateOrder | None) -> Times:
     return times._replace(values=values)
 
 
-def settle(pieces: Sequence[Times], column: str) -> tuple[Ints, str]:
-    """The whole column, and a note on whatever had to be worked out."""
+class Joined(NamedTuple):
+    values: Ints
+    note: str = ""
+    """Whatever had to be worked out."""
+    date_order: str | None = None
+    """The order that the dates proved."""
+
+
+def join_times(pieces: Sequence[Times], column: str, remembered: str | None) -> Joined:
+    """The whole column. The `remembered` order of dates settles those that fit several."""
     if example := next((piece.example for piece in pieces if piece.example), ""):
-        return _one_order(pieces, column, example)
+        return _one_order(pieces, column, example, remembered)
     values = np.concatenate([piece.values for piece in pieces])
     if all(piece.counts for piece in pieces):
         low, high = values.min() / SECOND, values.max() / SECOND
         if low >= 1900_01_01 and high <= 2100_12_31:
             with suppress(BadValue):
-                return _compact(values // SECOND, "%Y%m%d"), "Times are dates written as YYYYMMDD."
+                return Joined(_compact(values // SECOND, "%Y%m%d"), "Times are dates written as YYYYMMDD.")
         if low >= 25_000 and high < 75_000:  # 1968 to 2105. The order is the same whatever these count.
             milliseconds = np.round(values / SECOND * 86_400_000).astype(np.int64)
-            return milliseconds * 10**6 - 25_569 * DAY, "Times are a spreadsheet's serial days."
-    return values, ""
+            return Joined(milliseconds * 10**6 - 25_569 * DAY, "Times are a spreadsheet's serial days.")
+    return Joined(values)
 
 
-def _one_order(pieces: Sequence[Times], column: str, example: str) -> tuple[Ints, str]:
+def _one_order(pieces: Sequence[Times], column: str, example: str, remembered: str | None) -> Joined:
     fits = {}
     for number, order in enumerate(_ORDERS):
         values = np.concatenate([p.values[number] if p.example else p.values for p in pieces])
@@ -86,11 +94,15 @@ def _one_order(pieces: Sequence[Times], column: str, example: str) -> tuple[Ints
             fits[order] = values
     if not fits:
         raise FuserecError(f"The dates in {column} mix day-first and month-first order.")
+    if remembered in fits:
+        return Joined(fits[remembered], date_order=remembered)
     order, values = next(iter(fits.items()))
     if not all(np.array_equal(values, other) for other in fits.values()):
         choices = " or ".join(f"--date-order {order}" for order in fits)
         raise FuserecError(f"Dates such as {shorten(example)} in {column} are ambiguous: pass {choices}.")
-    return values, f"Dates are in {order} order, the only one that fits them all." if len(fits) == 1 else ""
+    if len(fits) > 1:
+        return Joined(values)
+    return Joined(values, f"Dates are in {order} order, the only one that fits them all.", order)
 
 
 def _standard(cells: pa.Array) -> Times | None:

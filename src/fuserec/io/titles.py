@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 
 from fuserec.data.arrow import take, text_array, to_numpy, where_true
 from fuserec.data.ids import Ids, tidy
+from fuserec.data.interactions import Reading
 from fuserec.errors import FuserecError
-from fuserec.io.columns import label, locate
+from fuserec.io.columns import column_name, locate
 from fuserec.io.header import Request
 from fuserec.io.names import all_names, matches, plain
 from fuserec.io.options import ReadOptions
@@ -37,17 +38,18 @@ def titles_of(items: Ids, found: Sequence[Titles]) -> pa.Array:
     return take(titles, to_numpy(pc.index_in(items.text, value_set=tidy(ids)), null=-1))
 
 
-def read_titles(options: ReadOptions, notes: list[str]) -> Iterator[Titles]:
+def read_titles(options: ReadOptions, like: Reading, notes: list[str]) -> Iterator[Titles]:
     item = [] if str(options.item).isdecimal() or options.item is None else [plain(options.item)]
     title = [] if str(options.title).isdecimal() or options.title is None else [plain(options.title)]
     keys = {*all_names("item"), "id", *item}, {*all_names("title"), "name", *title}
     # Options on layout describe the log, and this is another file.
-    request = Request(ReadOptions(encoding=options.encoding, quotes=options.quotes), keys, is_log=False)
+    own_options = ReadOptions(encoding=options.encoding, quotes=options.quotes)
+    request = Request(own_options, keys, {"encoding": like.get("encoding")}, is_log=False)
     for table in tables(options.titles, request):
         positions = _columns(table, item, options.title)
         notes.append(
-            f"{table.name}: {table.kind}; item = {label(table, positions[0])}, "
-            f"title = {label(table, positions[1])}"
+            f"{table.name}: {table.kind}; item = {column_name(table, positions[0])}, "
+            f"title = {column_name(table, positions[1])}"
         )
         for parse in table.load(positions):
             (ids, titles), where = parse()

@@ -13,7 +13,7 @@ from fuserec.io.text import blocks
 
 def open_text(file: IO[bytes], name: str, request: Request) -> Table | None:
     """The table in a text file, or None if the file is blank."""
-    rest = blocks(file, name, request.options.encoding or "utf-8")
+    rest = blocks(file, name, request.options.encoding, request.like.get("encoding"))
     first = next((block for block in rest if not block.text.isspace()), None)
     if first is None:
         return None

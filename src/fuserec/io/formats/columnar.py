@@ -1,5 +1,6 @@
 """Sources that come in typed columns: Parquet files, data frames and sparse matrices."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import IO, Any
@@ -8,7 +9,7 @@ import pyarrow as pa
 
 from fuserec.data.arrow import one_array, text_array, to_arrow
 from fuserec.errors import FuserecError
-from fuserec.io.table import PIECE_ROWS, Parse, Piece, Table
+from fuserec.io.table import METADATA_KEY, PIECE_ROWS, Parse, Piece, Saved, Table
 
 Batches = Callable[[Sequence[int]], Iterable[Sequence[pa.Array]]]
 
@@ -25,7 +26,15 @@ def open_parquet(file: IO[bytes], name: str) -> Table:
             batch.validate(full=True)
             yield [batch.column(batch.schema.names.index(key)) for key in wanted]
 
-    return _table(name, "Parquet", names, batches)
+    return _table(name, "Parquet", names, batches)._replace(saved=_saved(reader.schema_arrow, name))
+
+
+def _saved(schema: pa.Schema, name: str) -> Saved | None:
+    text = (schema.metadata or {}).get(METADATA_KEY)
+    try:
+        return None if text is None else Saved(**json.loads(text))
+    except (ValueError, TypeError):
+        raise FuserecError(f"{name} is damaged: its metadata cannot be read.") from None
 
 
 def open_object(source: Any) -> Table:

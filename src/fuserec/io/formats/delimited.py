@@ -28,16 +28,15 @@ _OURS = {"user_id", "item_id", "score", "rank"}  # the files that we write have 
 
 
 def open_table(first: Block, blocks: Iterable[Block], name: str, request: Request) -> Table:
-    options = request.options
     head = first.text[: csv.field_size_limit()]
     text = (head[: head.rfind(b"\n") + 1] or head).decode(errors="ignore")
     separator = _separator(text, name, request)
     if separator == " ":
         return spaced.open_table(first, blocks, name, request)
-    quotes = options.quotes is not False and separator != "::"
+    quotes = _has_quotes(separator, request)
     rows, last_lines = _first_rows(text, separator, quotes)
     header, sample, start, skipped = request.top(rows, name)
-    if separator == "\t" and header is None and request.is_log and spaced.follows_tab(sample, name, options):
+    if separator == "\t" and header is None and request.is_log and spaced.follows_tab(sample, name, request):
         return spaced.open_table(first, blocks, name, request)
     if header and sample and all(row[len(header) :] == [""] for row in sample):
         header.append("")  # every row but the header ends with a separator
@@ -62,7 +61,15 @@ def open_table(first: Block, blocks: Iterable[Block], name: str, request: Reques
         for block in whole_rows(prepared(), single, name) if quotes else prepared():
             yield partial(parser.parse, block, positions)
 
-    return Table(name, f"{_KINDS.get(separator, repr(separator))}-separated", header, sample, load, skipped)
+    kind = f"{_KINDS.get(separator, repr(separator))}-separated"
+    return Table(name, kind, header, sample, load, skipped, {"separator": separator, "quotes": quotes})
+
+
+def _has_quotes(separator: str, request: Request) -> bool:
+    quotes = request.options.quotes
+    if quotes is None and separator == request.like.get("separator"):
+        quotes = request.like.get("quotes")
+    return quotes is not False and separator != "::"
 
 
 def _separator(text: str, name: str, request: Request) -> str:
@@ -72,11 +79,20 @@ def _separator(text: str, name: str, request: Request) -> str:
     if options.separator or options.format == "tsv":
         return "\t" if options.separator in (None, "tab") else options.separator or ""
     ranks = {}
-    for separator in filter(text.__contains__, _KINDS):
-        rows = _first_rows(text, separator, options.quotes is not False)[0]
+    remembered = request.like.get("separator", ",")
+    for separator in filter(text.__contains__, [*_KINDS, remembered]):
+        rows = _first_rows(text, separator, _has_quotes(separator, request))[0]
         width, share = usual_width(rows)
         # Commas turn up in titles and decimals, and tabs only between cells.
-        ranks[separator] = (request.named_row(rows) is not None, share, separator in ("\t", "::"), width)
+        is_rare_in_cells = separator in ("\t", "::")
+        is_remembered = separator == request.like.get("separator")
+        ranks[separator] = (
+            request.named_row(rows) is not None,
+            share,
+            is_rare_in_cells,
+            is_remembered,
+            width,
+        )
     best = max(ranks.values(), default=(False, 0.0))
     if not best[0] and not best[1] > 0.3:
         return "," if options.format == "csv" else " "

@@ -37,7 +37,7 @@ def open_table(first: Block, blocks: Iterable[Block], name: str) -> Table:
         for block in blocks:
             yield partial(_parse, block, name, keys, {key: types[key] or pa.string() for key in keys})
 
-    return Table(name, "JSON Lines", header, [], load)
+    return Table(name, "JSON Lines", header, [], load, layout={"format": "jsonl"})
 
 
 def _parse(block: Block, name: str, keys: Sequence[str], types: dict[str, pa.DataType]) -> Piece:

@@ -12,7 +12,6 @@ from fuserec.arrays import Ints
 from fuserec.data.arrow import take, to_numpy, where_true
 from fuserec.errors import FuserecError
 from fuserec.io.header import Cells, Request
-from fuserec.io.options import ReadOptions
 from fuserec.io.table import SAMPLE_ROWS, Parse, Piece, Table, shorten
 from fuserec.io.text import Block
 
@@ -28,21 +27,28 @@ def open_table(first: Block, blocks: Iterable[Block], name: str, request: Reques
     rows = [re.findall(r"\S+", line, re.ASCII) for line in lines[:-1] or lines]
     is_table = options.format == "triples" or options.separator or options.header or not request.is_log
     if options.format == "adjacency" or not (
-        is_table or request.named_row(rows) is not None or not _is_adjacency(first, rows, name)
+        is_table or request.named_row(rows) is not None or not _is_adjacency(first, rows, name, request)
     ):
-        return Table(name, "adjacency lists", ["user", "item"], [], partial(_load_lists, blocks))
+        load_lists = partial(_load_lists, blocks)
+        return Table(
+            name, "adjacency lists", ["user", "item"], [], load_lists, layout={"format": "adjacency"}
+        )
     header, sample, start, skipped = request.top(rows, name)
 
     def load(positions: Sequence[int]) -> Iterator[Parse]:
         for block in blocks:
             yield partial(_cells, block, positions, len(header or sample[0]), first.line + start, name)
 
-    return Table(name, "space-separated", header, sample, load, skipped)
+    return Table(name, "space-separated", header, sample, load, skipped, {"format": "triples"})
 
 
-def follows_tab(sample: Cells, name: str, options: ReadOptions) -> bool:
+def follows_tab(sample: Cells, name: str, request: Request) -> bool:
     """Whether these two tab-separated columns are in truth a user and a list of items."""
-    if options.format or options.separator or any(len(row) > 2 for row in sample):
+    if request.options.format or request.options.separator or request.like.get("separator") == "\t":
+        return False
+    if request.like.get("format") == "adjacency" and len({len(row) for row in sample}) > 1:
+        return True
+    if any(len(row) > 2 for row in sample):
         return False
     lists = [row[1] for row in sample if re.search("[ ,]", "".join(row[1:]))]
     if len(lists) < len(sample) / 2 or len({row[0] for row in sample}) < len(sample):
@@ -52,7 +58,7 @@ def follows_tab(sample: Cells, name: str, options: ReadOptions) -> bool:
     return True
 
 
-def _is_adjacency(first: Block, rows: Cells, name: str) -> bool:
+def _is_adjacency(first: Block, rows: Cells, name: str, request: Request) -> bool:
     """Lists have one line for each user and differ in length. A table has one width, and users recur."""
     words, starts, sizes, _ = _split(first)
     users_recur = pc.count_distinct(take(words, starts)).as_py() < len(starts)
@@ -60,6 +66,8 @@ def _is_adjacency(first: Block, rows: Cells, name: str) -> bool:
     only_pairs = (sizes == 2).all()  # which mean the same either way
     if only_pairs or (users_recur and widths.max() >= 0.9 * widths.sum()):
         return False
+    if request.like.get("format") in ("adjacency", "triples"):
+        return bool(request.like["format"] == "adjacency")
     odd = next((word for row in rows for word in row if not re.fullmatch(r"(?=\D*\d)[\w.-]+", word)), None)
     if odd is not None:
         raise FuserecError(

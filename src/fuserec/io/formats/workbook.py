@@ -23,6 +23,8 @@ def open_sheets(content: bytes, name: str, request: Request) -> list[Table]:
     wanted = request.options.sheet
     try:
         book = fastexcel.read_excel(content)
+        if wanted is None and request.like.get("sheet") in ("all", *book.sheet_names):
+            wanted = request.like["sheet"]
         if wanted not in (None, "all", *book.sheet_names):
             raise FuserecError(f"{name} has no sheet {wanted!r}, only {_listing(book.sheet_names)}.")
         sheets = {

@@ -1,0 +1,201 @@
+"""From the cleaned pieces of a log to its events: what can be decided only once every row is known."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fuserec.arrays import Ints, Mask
+from fuserec.data.arrow import text_array, text_scalar, to_numpy
+from fuserec.data.events import NO_BASKET, Events, Kinds
+from fuserec.data.ids import Ids, tidy
+from fuserec.data.interactions import Interactions, Reading
+from fuserec.errors import FuserecError
+from fuserec.io import kinds as meanings
+from fuserec.io.baskets import why_not_baskets
+from fuserec.io.cleaning import Cleaned
+from fuserec.io.names import ID_ROLES, Role, plain
+from fuserec.io.numbering import Numbering, number_labels
+from fuserec.io.options import ReadOptions
+from fuserec.io.table import shorten
+from fuserec.io.times import join_times
+from fuserec.io.values import MISSING
+
+
+@dataclass
+class Account:
+    """What is found out about a log while it is read."""
+
+    name: str
+    reading: dict[str, Any]
+    notes: list[str]
+    dropped: Counter[str]
+
+
+class Assembly:
+    """The whole columns of a log, in the order of its files.
+
+    Args:
+        pieces: Those that have rows. They are emptied, to free their memory.
+        options: What the user gave.
+        like: How an earlier log was read.
+        account: Takes what is detected and dropped.
+    """
+
+    def __init__(self, pieces: list[Cleaned], options: ReadOptions, like: Reading, account: Account) -> None:
+        self.pieces, self.options, self.like, self.account = pieces, options, like, account
+        self.rejected: Mask = np.concatenate([piece.rejected for piece in pieces])
+        self.kept: Mask = ~self.rejected
+
+    def log(self, numberings: dict[Role, Numbering]) -> Interactions:
+        """The events, with the rejections beside them."""
+        (user_ids, users), (item_ids, items) = (
+            numberings[role].finish([piece.ids.pop(role) for piece in self.pieces]) for role in ID_ROLES
+        )
+        times = self._times()
+        kinds = self._kinds()
+        pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow's pool holds
+        height = len(user_ids)
+
+        rejected = None
+        if self.rejected.any():
+            events = Events.from_columns(height, *_marked(self.rejected, users, items, times))
+            rejected = _without_unused_ids(Interactions(user_ids, item_ids, events))
+
+        users, items, times = _marked(self.kept, users, items, times)
+        basket_ids, baskets = self._baskets(height, users, items, times)
+        ordered = self.like.get("ordered") if self.options.ordered is None else self.options.ordered
+        if ordered:
+            self.account.reading["ordered"] = True
+        events = Events.from_columns(height, users, items, times, baskets, kinds, bool(ordered))
+        repeat = "repeated event" if events.has_order or kinds else "repeated pair"
+        self.account.dropped[repeat] = len(users) - len(events)
+        log = Interactions(user_ids, item_ids, events, baskets=basket_ids, rejected=rejected)
+        return log if self.kept.all() and basket_ids is None else _without_unused_ids(log)
+
+    def _times(self) -> Ints | None:
+        found = [piece.times for piece in self.pieces if piece.times is not None]
+        if not found:
+            return None
+        for piece in self.pieces:
+            piece.times = None
+        column = f"{self._column('time')} of {self.account.name}"
+        times, note, date_order = join_times(found, column, self.like.get("date_order"))
+        if note:
+            self.account.notes.append(note)
+        if date_order:
+            self.account.reading["date_order"] = date_order
+        if len(times) == len(self.kept):
+            return times
+        # The row above gives the same time in every export that overlaps this one, so no repeat is invented.
+        untimed = len(self.kept) - len(times)
+        self.account.notes.append(f"Rows with no time ({untimed:,}) take that of the row above.")
+        timed = np.concatenate([piece.timed for piece in self.pieces])
+        return times.take(np.cumsum(timed) - 1, mode="clip")
+
+    def _kinds(self) -> Kinds | None:
+        """The kinds of the kept rows, once those that are never likes have been taken out."""
+        pieces = self._labels("event")
+        if pieces is None:
+            if self.options.targets and "target" not in self.like:
+                raise FuserecError("--target needs kinds of event: name their column with --event.")
+            return None
+        ids, codes = number_labels(pieces, _kind_names)
+        if not self._are_kinds(ids):
+            return None
+        names: list[str] = ids.text.to_pylist()
+        counts = np.bincount(codes[self.kept], minlength=len(names))
+        for name, count in zip(names, counts.tolist(), strict=True):
+            if meanings.is_never_a_like(name):
+                self.account.dropped[f"event is {shorten(name)}"] += count
+        self.rejected |= np.array([meanings.is_rejection(name) for name in names])[codes]
+        wanted = np.array([not meanings.is_never_a_like(name) for name in names]) & (counts > 0)
+        self.kept &= wanted[codes]
+        kept_names = tuple(name for name, keep in zip(names, wanted, strict=True) if keep)
+        targets = meanings.choose_targets(kept_names, self.options.targets, self.like.get("target", ()))
+        if not targets:
+            return None
+        self.account.reading["target"] = list(targets)
+        if set(kept_names) - set(targets):
+            listing = ", ".join(map(shorten, targets))
+            self.account.notes.append(
+                f"Lists predict {listing}, and other events are evidence; see --target."
+            )
+        places = np.cumsum(wanted, dtype=np.int16) - 1
+        return Kinds(places[codes[self.kept]], kept_names, targets)
+
+    def _are_kinds(self, ids: Ids) -> bool:
+        named = self._was_named("event") or bool(self.options.targets)
+        if len(ids) > meanings.MAX_KINDS:
+            doubt = f"it has {len(ids):,} values, and a log has at most {meanings.MAX_KINDS} kinds"
+            if named:
+                raise FuserecError(
+                    f"{self._column('event')} cannot be the event: {doubt}. Pass --event none."
+                )
+            self._leave_out("event", doubt)
+            return False
+        is_vague = plain(self.account.reading.get("event", "")) == "type"
+        if is_vague and not named and not meanings.are_mostly_events(ids.text.to_pylist()):
+            self._leave_out("event", "its values are no usual kinds of event")
+            return False
+        return True
+
+    def _baskets(
+        self, height: int, users: Ints, items: Ints, times: Ints | None
+    ) -> tuple[Ids, Ints] | tuple[None, None]:
+        pieces = self._labels("basket")
+        if pieces is None:
+            return None, None
+        ids, baskets = number_labels(pieces, tidy)
+        is_missing = to_numpy(pc.is_in(pc.ascii_lower(ids.text), value_set=text_array(MISSING)))
+        baskets = np.where(is_missing[baskets], np.int32(NO_BASKET), baskets)[self.kept]
+        doubt = "" if self._was_named("basket") else why_not_baskets(height, users, items, times, baskets)
+        if doubt:
+            self._leave_out("basket", doubt)
+            return None, None
+        if times is None:
+            self.account.notes.append("There are no times, so baskets are taken in the order of the file.")
+        return ids, baskets
+
+    def _labels(self, role: Role) -> list[pa.DictionaryArray] | None:
+        """The pieces of a column, which is blank in any table that lacks it."""
+        if not any(role in piece.labels for piece in self.pieces):
+            return None
+        return [
+            piece.labels.pop(role) if role in piece.labels else _blanks(len(piece.timed))
+            for piece in self.pieces
+        ]
+
+    def _was_named(self, role: Role) -> bool:
+        """Whether the user chose the column, now or for the first log, so that it is not in doubt."""
+        remembered = role in self.like and plain(self.like[role]) == plain(self.account.reading.get(role, ""))
+        return remembered or getattr(self.options, role) is not None
+
+    def _leave_out(self, role: Role, doubt: str) -> None:
+        self.account.notes.append(f"{self._column(role)} is not read as the {role}: {doubt}.")
+        self.account.reading[role] = "none"
+
+    def _column(self, role: Role) -> str:
+        name = self.account.reading.get(role, "")
+        return shorten(name) if name and not name.isdecimal() else f"the {role} column"
+
+
+def _marked(mask: Mask, users: Ints, items: Ints, times: Ints | None) -> tuple[Ints, Ints, Ints | None]:
+    if mask.all():
+        return users, items, times
+    return users[mask], items[mask], None if times is None else times[mask]
+
+
+def _without_unused_ids(log: Interactions) -> Interactions:
+    return log.select(np.ones(len(log.events), bool))
+
+
+def _kind_names(texts: pa.Array) -> pa.Array:
+    return text_array(map(meanings.kind_name, tidy(texts).to_pylist()))
+
+
+def _blanks(count: int) -> pa.DictionaryArray:
+    return pc.dictionary_encode(pa.repeat(text_scalar(""), count))
