@@ -30,6 +30,13 @@ class Graph:
 
     @classmethod
     def of(cls, pairs: Rows, items: int, device: torch.device) -> Graph:
+        """The graph of a log.
+
+        Args:
+            pairs: Each user's distinct items, in rising order.
+            items: The number of items.
+            device: Where the graph is to be.
+        """
         by_item = pairs.transpose(items)
         indptr = np.concatenate([pairs.indptr, by_item.indptr[1:] + len(pairs.indices)])
         indices = np.concatenate([pairs.indices, by_item.indices])
@@ -59,7 +66,12 @@ class Graph:
         return self.degrees.clamp(min=1).float().rsqrt()
 
     def derived(self, make: Callable[..., T], *arguments: Any) -> T:
-        """`make(self, *arguments)`, computed once: for the layouts and buffers that kernels reuse."""
+        """`make(self, *arguments)`, computed once: for the layouts and buffers that kernels reuse.
+
+        Args:
+            make: A function of the graph.
+            arguments: Its further arguments, which must be hashable.
+        """
         key = (make, *arguments)
         if key not in self._derived:
             self._derived[key] = make(self, *arguments)
@@ -67,7 +79,11 @@ class Graph:
         return found
 
     def subgraph(self, keep: Tensor) -> Graph:
-        """The same nodes with only the marked pairs, normalised by the degrees that are left."""
+        """The same nodes with only the marked pairs, normalised by the degrees that are left.
+
+        Args:
+            keep: A mask over the pairs.
+        """
         kept = torch.cat([keep, keep[self.derived(_item_order)]])
         counts = torch.nn.functional.pad(kept.cumsum(0), (1, 0))
         return Graph(self.users, counts[self.indptr], self.indices[kept])

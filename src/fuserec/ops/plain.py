@@ -34,7 +34,11 @@ SHORTEST = 1e-12  # a shorter vector is scaled as if it had this length
 
 
 class Plain:
-    """The definitions, which tuned subclasses override."""
+    """The definitions, which tuned subclasses override.
+
+    Args:
+        device: Where the tensors are.
+    """
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
@@ -52,7 +56,12 @@ class Plain:
     ) -> Tensor:
         """Weighted sums of the layers E⁰ = table, Eˡ = Ã Eˡ⁻¹, with shape (mixes, rows, dim).
 
-        Hop l uses `graphs[l - 1]`. With no `rows`, every node is returned.
+        Args:
+            graphs: Hop l uses `graphs[l - 1]`.
+            table: Shape (nodes, dim).
+            mixes: For each sum, a weight for each layer.
+            rows: The nodes to return. By default, all.
+            noise: Added after each hop.
         """
         layers = [table]
         for hop, graph in enumerate(graphs):
@@ -60,8 +69,9 @@ class Plain:
             if noise is not None:
                 layer = layer + layer.sign() * noise.directions[noise.picks[hop]]
             layers.append(layer)
-        stacked = torch.stack(layers if rows is None else [layer.index_select(0, rows) for layer in layers])
-        return torch.einsum("ml,lnd->mnd", table.new_tensor(mixes), stacked)
+        if rows is not None:
+            layers = [layer.index_select(0, rows) for layer in layers]
+        return torch.einsum("ml,lnd->mnd", table.new_tensor(mixes), torch.stack(layers))
 
     def contrast(
         self,
@@ -79,9 +89,11 @@ class Plain:
             queries: Shape (blocks, m, dim).
             keys: Shape (blocks, n, dim). A query meets the keys of its own block.
             positives: Each query's similarity to its positive, with shape (blocks, m).
+            temperature: τ.
             weights: Replace the mean by a sum with these weights.
             groups: A whole number for each query and each key. A query meets only keys with its own number,
                 of which there must be at least one. No query's number may be negative.
+            floor: Added to the ratio, which bounds each query's loss.
         """
         logits = queries @ keys.mT / temperature
         if groups is not None:
@@ -90,20 +102,33 @@ class Plain:
         return losses.mean() if weights is None else (losses * weights).sum()
 
     def unit(self, vectors: Tensor) -> Tensor:
-        """Each vector scaled to length 1."""
+        """Each vector scaled to length 1.
+
+        Args:
+            vectors: Shape (..., dim).
+        """
         return F.normalize(vectors, dim=-1, eps=SHORTEST)
 
     def fuse(self, triples: Tensor, user_weight: float, item_weight: float) -> tuple[Tensor, Tensor, Tensor]:
-        """From the stacked vectors (u, i, j), each with shape (blocks, size, dim), and û = u / |u|:
+        """With û = u / |u|: the weighted sum of û and î; each block's û followed by its î; and û·î.
 
-        the weighted sum of û and î; each block's û followed by its î; and the cosine û·î.
+        Args:
+            triples: The stacked vectors (u, i, j), with shape (3, blocks, size, dim).
+            user_weight: That of û in the sum.
+            item_weight: That of î.
         """
         units = self.unit(triples[:2].transpose(0, 1))
         user, item = units.unbind(1)
-        return (user_weight * user).add(item, alpha=item_weight), units.flatten(1, 2), (user * item).sum(-1)
+        fused = (user_weight * user).add(item, alpha=item_weight)
+        cosines = (user * item).sum(-1)
+        return fused, units.flatten(1, 2), cosines
 
     def bpr(self, triples: Tensor) -> Tensor:
-        """The mean of softplus(u·j - u·i), given the stacked vectors (u, i, j)."""
+        """The mean of softplus(u·j - u·i).
+
+        Args:
+            triples: The stacked vectors (u, i, j), with shape (3, ..., dim).
+        """
         user, positive, negative = triples
         return F.softplus((user * (negative - positive)).sum(-1)).mean()
 
@@ -112,6 +137,11 @@ class Plain:
 
         A draw (any large whole number) names which missing item to take, so nothing is ever redrawn.
         A user who has every item gets j = i, on which BPR has no gradient.
+
+        Args:
+            graph: The training graph.
+            picks: The numbers of the pairs.
+            draws: One for each pick.
         """
         users = torch.searchsorted(graph.indptr, picks, right=True) - 1
         positives = graph.indices[picks].long()
@@ -132,16 +162,28 @@ class Plain:
     ) -> None:
         """One Adam step in place, after adding `penalties[n] * values[n]` to the gradient of row n.
 
-        `rates` holds the learning rate over 1 - β₁ᵗ, and 1 / (1 - β₂ᵗ).
+        Args:
+            values: The parameters.
+            gradient: That of the loss.
+            moments: Adam's state, which is updated too.
+            rates: The learning rate over 1 - β₁ᵗ, and 1 / (1 - β₂ᵗ).
+            betas: β₁ and β₂.
+            penalties: A number for each row.
         """
         if penalties is not None:
             gradient = gradient.addcmul(values, penalties[:, None])
         moments.first.lerp_(gradient, 1 - betas[0])
         moments.second.lerp_(gradient.square(), 1 - betas[1])
-        values.addcdiv_(moments.first * -rates[0], (moments.second * rates[1]).sqrt_().add_(EPSILON))
+        deviation = (moments.second * rates[1]).sqrt_().add_(EPSILON)
+        values.addcdiv_(moments.first * -rates[0], deviation)
 
     def repeatable(self, step: Callable[..., Tensor], generator: torch.Generator) -> Callable[..., Tensor]:
-        """`step`, ready to be called many times with tensors of the same shapes."""
+        """`step`, ready to be called many times with tensors of the same shapes.
+
+        Args:
+            step: A function of tensors.
+            generator: The one that it draws from.
+        """
         return step
 
     def exact(self) -> "Plain":
@@ -150,8 +192,15 @@ class Plain:
 
 
 def floored(log_ratios: Tensor, floor: float) -> Tensor:
-    """-log(ratio + floor)."""
-    return -(log_ratios.logaddexp(torch.full_like(log_ratios, math.log(floor))) if floor else log_ratios)
+    """-log(ratio + floor).
+
+    Args:
+        log_ratios: The logarithms of the ratios.
+        floor: Zero or more.
+    """
+    if not floor:
+        return -log_ratios
+    return -log_ratios.logaddexp(torch.full_like(log_ratios, math.log(floor)))
 
 
 class _SymmetricProduct(torch.autograd.Function):

@@ -42,29 +42,69 @@ class Hop(NamedTuple):
     """Which side matters only at linked nodes, so that the rest may be skipped."""
 
 
+class AllNodes(NamedTuple):
+    """Every node as a list of rows, with its links and a scale of ones."""
+
+    rows: Tensor
+    links: Links
+    ones: Tensor
+
+
 class Tuned(Plain, ABC):
-    """Layers live in two reused buffers, already multiplied by the next hop's scale."""
+    """Layers live in two reused buffers, already multiplied by the next hop's scale.
+
+    Args:
+        device: Where the tensors are.
+        half: Whether layers and products may be in bfloat16.
+    """
 
     def __init__(self, device: torch.device, half: bool = True) -> None:
         super().__init__(device)
         self.half = half
         self._buffers: dict[tuple[int, int], list[Tensor]] = {}
-        self._everything: dict[int, tuple[Tensor, Links, Tensor]] = {}
+        self._all_nodes: dict[int, AllNodes] = {}
 
     @abstractmethod
-    def empty(self, rows: int, dim: int, half: bool = False) -> Tensor: ...
+    def empty(self, rows: int, dim: int, half: bool = False) -> Tensor:
+        """An empty table.
+
+        Args:
+            rows: Its height.
+            dim: The length of a widened row.
+            half: Whether it holds bfloat16.
+        """
 
     @abstractmethod
-    def link(self, rows: Tensor, nodes: int) -> Links: ...
+    def link(self, rows: Tensor, nodes: int) -> Links:
+        """Where each node occurs in a list of rows.
+
+        Args:
+            rows: Nodes, which may repeat.
+            nodes: The number of nodes.
+        """
 
     @abstractmethod
-    def hop(self, hop: Hop) -> None: ...
+    def hop(self, hop: Hop) -> None:
+        """Sum over the graph's edges once.
+
+        Args:
+            hop: What to read and where to write.
+        """
 
     @abstractmethod
     def gather(
         self, layer: Tensor, post: Tensor, rows: Tensor, weight: float, out: Tensor, add: bool
     ) -> None:
-        """Write, or add, `weight * layer[rows] / post[rows]` to `out`."""
+        """Write, or add, `weight * layer[rows] / post[rows]` to `out`.
+
+        Args:
+            layer: A vector for each node.
+            post: The scale that `layer` has been multiplied by.
+            rows: The nodes to read.
+            weight: The layer's weight in its mix.
+            out: Shape (rows, dim).
+            add: Whether to keep what `out` holds.
+        """
 
     @abstractmethod
     def attend(
@@ -79,6 +119,14 @@ class Tuned(Plain, ABC):
         """Each query's s = log Σ_k exp(scale * q·k), and the gradients of Σ g s by queries and by keys.
 
         g = weight * sigmoid(cutoff - s) counts as a constant.
+
+        Args:
+            queries: Shape (blocks, m, dim).
+            keys: Shape (blocks, n, dim).
+            scale: One over the temperature.
+            weights: Shape (blocks, m).
+            cutoffs: Shape (blocks, m).
+            groups: As for `contrast`.
         """
 
     def exact(self) -> Plain:
@@ -116,24 +164,44 @@ class Tuned(Plain, ABC):
         return loss
 
     def buffers(self, nodes: int, dim: int) -> list[Tensor]:
+        """The two layers that hops take turns to write.
+
+        Args:
+            nodes: The number of nodes.
+            dim: The length of a widened row.
+        """
         if (nodes, dim) not in self._buffers:
             self._buffers[nodes, dim] = [self.empty(nodes, dim, self.half) for _ in range(2)]
         return self._buffers[nodes, dim]
 
-    def everything(self, nodes: int) -> tuple[Tensor, Links, Tensor]:
-        """All nodes as a list of rows, its links, and a scale of ones."""
-        if nodes not in self._everything:
+    def all_nodes(self, nodes: int) -> AllNodes:
+        """What a pass over every node needs, made once.
+
+        Args:
+            nodes: The number of nodes.
+        """
+        if nodes not in self._all_nodes:
             rows = torch.arange(nodes, device=self.device)
-            self._everything[nodes] = rows, self.link(rows, nodes), torch.ones(nodes, device=self.device)
-        return self._everything[nodes]
+            ones = torch.ones(nodes, device=self.device)
+            self._all_nodes[nodes] = AllNodes(rows, self.link(rows, nodes), ones)
+        return self._all_nodes[nodes]
 
 
 def lanes_for(dim: int) -> int:
-    """How many columns of a widened row a kernel takes at once."""
+    """How many columns of a widened row a kernel takes at once.
+
+    Args:
+        dim: The length of a widened row.
+    """
     return COLUMNS if dim % (2 * COLUMNS) else 2 * COLUMNS
 
 
 def widen(vectors: Tensor) -> Tensor:
+    """Pad with zeros to a multiple of COLUMNS.
+
+    Args:
+        vectors: Shape (..., dim).
+    """
     spare = -vectors.shape[-1] % COLUMNS
     return F.pad(vectors, (0, spare)) if spare else vectors.contiguous()
 
@@ -152,8 +220,11 @@ class _Propagate(torch.autograd.Function):
         noise: Noise | None,
     ) -> Tensor:
         nodes, dim = table.shape
-        all_rows, all_links, ones = ops.everything(nodes)
-        rows, links = (all_rows, all_links) if rows is None else (rows, ops.link(rows, nodes))
+        all_rows, all_links, ones = ops.all_nodes(nodes)
+        if rows is None:
+            rows, links = all_rows, all_links
+        else:
+            links = ops.link(rows, nodes)
         depth = max(level for mix in mixes for level, weight in enumerate(mix) if weight)
         ctx.call = ops, graphs, depth, mixes, links
         out = ops.empty(len(mixes) * len(rows), dim).view(len(mixes), len(rows), dim)
@@ -170,7 +241,7 @@ class _Propagate(torch.autograd.Function):
         for level, graph in enumerate(graphs[:depth], 1):
             last = level == depth
             post = ones if last else graphs[level].scale
-            moves = noise and Noise(noise.directions, noise.picks[level - 1])
+            moves = None if noise is None else Noise(noise.directions, noise.picks[level - 1])
             ops.hop(Hop(graph, source, target, post, links, noise=moves, linked="targets" if last else None))
             collect(level, target, post)
             source, target = target, source
@@ -179,7 +250,8 @@ class _Propagate(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradients: Tensor) -> tuple[Tensor | None, ...]:
         ops, graphs, depth, mixes, links = ctx.call
-        (_, rows, dim), nodes = gradients.shape, len(links.head)
+        _, rows, dim = gradients.shape
+        nodes = len(links.head)
         gradients = gradients.contiguous()
         source = None
         # Horner's rule: each level adds its share of the gradient to the hop from the level above.
@@ -189,11 +261,11 @@ class _Propagate(torch.autograd.Function):
                 shares = [(sum(gradient * weight for gradient, weight in shares), 1.0)]
             seeds, weight = shares[0] if shares else (None, 0.0)
             target = ops.buffers(nodes, dim)[level % 2] if level else ops.empty(nodes, dim)
-            post = graphs[level - 1].scale if level else ops.everything(nodes)[2]
+            post = graphs[level - 1].scale if level else ops.all_nodes(nodes).ones
             sparse = level == depth - 1 and rows < nodes // 4
             graph = graphs[min(level, len(graphs) - 1)]
             ops.hop(
-                Hop(graph, source, target, post, links, seeds, weight, None, "sources" if sparse else None)
+                Hop(graph, source, target, post, links, seeds, weight, linked="sources" if sparse else None)
             )
             source = target
         return source, None, None, None, None, None
@@ -223,4 +295,5 @@ class _Contrast(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        return *(saved * gradient for saved in ctx.saved_tensors), None, None, None, None, None
+        by_queries, by_keys, by_positives = (saved * gradient for saved in ctx.saved_tensors)
+        return by_queries, by_keys, by_positives, None, None, None, None, None

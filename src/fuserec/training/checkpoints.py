@@ -17,20 +17,43 @@ Arrays = Mapping[str, NDArray[Any]]
 
 
 class Checkpoints:
+    """The files of one training, in a folder that others may share.
+
+    Args:
+        folder: Where the files go.
+        identity: Names the data and the settings, so that no other training resumes from these files.
+        run: The seed, the device and the other options of the fit.
+        group: The processes that train together.
+    """
+
     def __init__(self, folder: Path, identity: str, run: Run, group: ProcessGroup) -> None:
-        """`identity` names the data and the settings, so that no other training resumes from these files."""
         digest = hashlib.sha256(f"{identity} {run.seed} {run.kernels} {group.size}".encode()).hexdigest()
-        self._folder, self._prefix = folder, f"{digest[:16]}-rank{group.rank}-step"
-        self._run, self._group, self._saved = run, group, time.monotonic()
+        self._folder = folder
+        self._prefix = f"{digest[:16]}-rank{group.rank}-step"
+        self._run = run
+        self._group = group
+        self._saved = time.monotonic()
 
     def due(self, finished: bool) -> bool:
-        """A finished training is kept sooner, because a later stage of the same fit may be killed."""
+        """Whether it is time to save.
+
+        Args:
+            finished: Whether training is over. It is then kept sooner, because a later stage of the same fit
+                may be killed.
+        """
         pause = self._run.checkpoint_seconds / (2 if finished else 1)
         return self._group.least(time.monotonic() - self._saved) >= pause
 
     def save(self, step: int, arrays: Arrays, notes: Mapping[str, Any]) -> None:
+        """Write a checkpoint, and delete the earlier ones.
+
+        Args:
+            step: The steps taken so far.
+            arrays: The parameters and their moments.
+            notes: Anything else that JSON can hold.
+        """
         files.write_arrays(self._path(step), arrays, notes)
-        self._group.least(0)  # the older files go only once every process has written the new one
+        self._group.barrier()  # the older files go only once every process has written the new one
         for other in self._steps() - {step}:
             self._path(other).unlink()
         self._saved = time.monotonic()
@@ -38,10 +61,13 @@ class Checkpoints:
     def load(self) -> tuple[int, Arrays, dict[str, Any]] | None:
         """The latest step that every process has."""
         step = int(self._group.least(max(self._steps(), default=0)))
+        if not step:
+            return None
         try:
-            return (step, *files.read_arrays(self._path(step))) if step else None
+            arrays, notes = files.read_arrays(self._path(step))
         except (FuserecError, OSError) as error:
             raise FuserecError(f"Cannot resume, so run again without --resume. {error}") from None
+        return step, arrays, notes
 
     def _steps(self) -> set[int]:
         return {int(path.stem.removeprefix(self._prefix)) for path in self._folder.glob(f"{self._prefix}*")}

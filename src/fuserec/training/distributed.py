@@ -20,24 +20,38 @@ from fuserec.arrays import Floats
 from fuserec.errors import FuserecError
 from fuserec.training.run import rank_and_size
 
-PATIENCE = timedelta(minutes=30)  # with a process that has gone silent; one that has died is seen at once
+TIMEOUT = timedelta(minutes=30)  # for a process that has gone silent; one that has died is seen at once
 ROWS_A_MESSAGE = 1 << 16
 
 
 def own_device(device: str) -> str:
-    """Under torchrun, each process takes the card of its local rank."""
-    shared = rank_and_size()[1] > 1 and (device == "cuda" or (device == "auto" and torch.cuda.is_available()))
-    return f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if shared else device
+    """Under torchrun, each process takes the card of its local rank.
+
+    Args:
+        device: The name that the user gave.
+    """
+    _, processes = rank_and_size()
+    any_card = device == "cuda" or (device == "auto" and torch.cuda.is_available())
+    if processes > 1 and any_card:
+        return f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+    return device
 
 
 class ProcessGroup:
+    """The processes that train one model, and the exchanges between them.
+
+    Args:
+        device: This process's own.
+        half: Whether a step's rows travel in bfloat16, as the layers that they come from are kept.
+    """
+
     def __init__(self, device: torch.device, half: bool = False) -> None:
-        """With `half`, a step's rows travel in bfloat16, as the layers that they come from are kept."""
-        self.device, self._wire = device, torch.bfloat16 if half else torch.float32
+        self.device = device
+        self._wire_type = torch.bfloat16 if half else torch.float32
         self.rank, self.size = rank_and_size()
         if self.size > 1 and not dist.is_initialized():
             try:
-                dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
+                dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=TIMEOUT)
             except (RuntimeError, ValueError) as error:
                 raise FuserecError(
                     f"WORLD_SIZE is {self.size}, but process {self.rank} could not join the others. "
@@ -46,24 +60,85 @@ class ProcessGroup:
             atexit.register(dist.destroy_process_group)
 
     def columns(self, dim: int) -> slice:
+        """The columns that this process owns.
+
+        Args:
+            dim: The length of a whole vector.
+        """
         if dim % self.size:
             raise FuserecError(f"{self.size} processes cannot share {dim} columns equally: change dim.")
         return slice(self.rank * dim // self.size, (self.rank + 1) * dim // self.size)
 
     def to_rows(self, columns: Tensor) -> Tensor:
-        """From our columns of each process's rows, stacked, to all columns of our own rows."""
+        """From our columns of each process's rows, stacked, to all columns of our own rows.
+
+        Args:
+            columns: Shape (processes, ..., own columns).
+        """
         if self.size == 1:
             return columns[0]
         rows = columns.new_empty(*columns.shape[1:-1], self.size, columns.shape[-1])
-        rows.movedim(-2, 0).copy_(self._swap(columns))
+        rows.movedim(-2, 0).copy_(self._all_to_all(columns))
         return rows.flatten(-2)
 
     def to_columns(self, rows: Tensor) -> Tensor:
-        """The inverse of `to_rows`, in the type that it travelled in."""
-        columns = rows.unflatten(-1, (self.size, -1)).movedim(-2, 0)
-        return columns if self.size == 1 else self._swap(columns)
+        """The inverse of `to_rows`, in the type that it travelled in.
 
-    def join(self, columns: Tensor) -> Tensor:
+        Args:
+            rows: Shape (..., dim).
+        """
+        columns = rows.unflatten(-1, (self.size, -1)).movedim(-2, 0)
+        return columns if self.size == 1 else self._all_to_all(columns)
+
+    def collect(self, columns: Tensor) -> Floats:
+        """Everyone's columns side by side on the host. They come in blocks, so no device holds the whole.
+
+        Args:
+            columns: Shape (rows, own columns).
+        """
+        if self.size == 1:
+            return columns.detach().cpu().contiguous().numpy()
+        whole = np.empty((len(columns), columns.shape[1] * self.size), np.float32)
+        blocks = torch.from_numpy(whole).split(ROWS_A_MESSAGE)
+        for rows, out in zip(columns.split(ROWS_A_MESSAGE), blocks, strict=True):
+            out.copy_(self._all_gather(rows.detach()))
+        return whole
+
+    def total(self, values: Tensor) -> Tensor:
+        """The sum over processes, in place.
+
+        Args:
+            values: This process's own.
+        """
+        if self.size > 1:
+            self._call(dist.all_reduce, values)
+        return values
+
+    def least(self, value: float) -> float:
+        """The smallest of everyone's values, so that all decide alike.
+
+        Args:
+            value: This process's own.
+        """
+        if self.size == 1:
+            return value
+        own = torch.tensor([value], dtype=torch.float64, device=self.device)
+        return float(self._all_gather(own).min())
+
+    def barrier(self) -> None:
+        """Wait until every process has come here."""
+        self.least(0)
+
+    def agree(self, text: str) -> bool:
+        """Whether everyone has the same text.
+
+        Args:
+            text: This process's own.
+        """
+        number = int.from_bytes(hashlib.sha256(text.encode()).digest()[:6])
+        return self.least(number) == -self.least(-number)
+
+    def _all_gather(self, columns: Tensor) -> Tensor:
         """Everyone's columns side by side."""
         if self.size == 1:
             return columns
@@ -71,36 +146,8 @@ class ProcessGroup:
         self._call(dist.all_gather, parts, columns.contiguous())
         return torch.cat(parts, -1)
 
-    def collect(self, columns: Tensor) -> Floats:
-        """`join`, to the host and a few rows at a time, so that no device ever holds the whole."""
-        if self.size == 1:
-            return columns.detach().cpu().contiguous().numpy()
-        whole = np.empty((len(columns), columns.shape[1] * self.size), np.float32)
-        for rows, out in zip(
-            *(t.split(ROWS_A_MESSAGE) for t in (columns, torch.from_numpy(whole))), strict=True
-        ):
-            out.copy_(self.join(rows.detach()))
-        return whole
-
-    def total(self, values: Tensor) -> Tensor:
-        """The sum over processes, in place."""
-        if self.size > 1:
-            self._call(dist.all_reduce, values)
-        return values
-
-    def least(self, value: float) -> float:
-        """The smallest of everyone's values, so that all decide alike."""
-        if self.size == 1:
-            return value
-        return float(self.join(torch.tensor([value], dtype=torch.float64, device=self.device)).min())
-
-    def agree(self, text: str) -> bool:
-        """Whether everyone has the same text."""
-        number = int.from_bytes(hashlib.sha256(text.encode()).digest()[:6])
-        return self.least(number) == -self.least(-number)
-
-    def _swap(self, parts: Tensor) -> Tensor:
-        sent, received = parts.new_empty(2, *parts.shape, dtype=self._wire).unbind()
+    def _all_to_all(self, parts: Tensor) -> Tensor:
+        sent, received = parts.new_empty(2, *parts.shape, dtype=self._wire_type).unbind()
         self._call(dist.all_to_all_single, received, sent.copy_(parts))
         return received
 

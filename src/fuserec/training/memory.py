@@ -1,5 +1,6 @@
 """What training will need, from the sizes alone."""
 
+import math
 import os
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -34,21 +35,35 @@ class Need(NamedTuple):
 def estimate(
     method: Method, size: Size, processes: int = 1, device: str = "cpu", kernels: Kernels = "tuned"
 ) -> Need:
-    """`benchmarks/scale.py` prints this beside the measured peak."""
-    (users, items, pairs), nodes = size, size.users + size.items
+    """The peak memory of a training. `benchmarks/scale.py` prints it beside the measured one.
+
+    Args:
+        method: The settings, encoder and loss.
+        size: That of the log.
+        processes: How many train together.
+        device: "cpu" or "cuda".
+        kernels: Those that will run.
+    """
+    users, items, pairs = size
+    nodes = users + items
     batches, batch_size, copies = Step.of(method, pairs, processes)
-    ours = -(-method.dim // processes)
-    padded = -(-ours // COLUMNS) * COLUMNS
-    table, layer = 4 * nodes * ours, 4 * nodes * padded
+    columns = math.ceil(method.dim / processes)
+    padded = math.ceil(columns / COLUMNS) * COLUMNS
+    table = 4 * nodes * columns
+    layer = 4 * nodes * padded
     # The table and Adam's two moments; two layers in 16 bits, and either a gradient or two exact layers.
-    tables = 3 * table + (3 if kernels == "tuned" else 4) * layer + (0 if ours == padded else layer)
-    tables += 0 if method.splits_columns else 5 * layer  # at most, for a loss that reads whole layers
+    tables = 3 * table + (3 if kernels == "tuned" else 4) * layer
+    if columns != padded:  # a padded copy of the table
+        tables += layer
+    if not method.splits_columns:  # at most, for a loss that reads whole layers
+        tables += 5 * layer
     # A step's three nodes a pair and their gradients.
     rows = 3 * batches * batch_size * copies * 4 * padded * method.views * 2
     # The graph both ways, the shuffled order and each pair's user; a round's samples; a node's few numbers.
     graph = 16 * pairs + 80 * copies * min(pairs, max(PAIRS_A_ROUND, batches * batch_size)) + 64 * nodes
     if kernels == "plain":  # every layer is kept, the graph again with values, and a piece's logits
-        tables, graph = tables + method.layers * table, graph + 60 * pairs
+        tables += method.layers * table
+        graph += 60 * pairs
         rows += 32 * batch_size * max(batch_size, min(PAIRS_A_PIECE[device], batches * batch_size))
     training = tables + rows + graph + KERNELS_AND_PIECES[device]
     result = 4 * method.dim * (3 * items + (users if method.mix[0] else 0))
@@ -60,8 +75,16 @@ def estimate(
 
 
 def check(method: Method, data: Interactions, group: ProcessGroup, kernels: Kernels) -> None:
-    """Say what a large training needs, and refuse one that cannot fit."""
-    size, device = Size(len(data.users), len(data.items), len(data)), group.device
+    """Say what a large training needs, and refuse one that cannot fit.
+
+    Args:
+        method: The settings, encoder and loss.
+        data: The log to train on.
+        group: The processes that train together.
+        kernels: Those that will run.
+    """
+    size = Size(len(data.users), len(data.items), len(data))
+    device = group.device
     step = Step.of(method, size.pairs, group.size)
     if max(size.users + size.items, 3 * step.batches * step.size * step.copies) >= 2**31:
         raise FuserecError("Users plus items, and three times the pairs of a step, must be under 2^31.")

@@ -59,22 +59,45 @@ class Method(Settings):
         return self.mean_of(0, self.layers)
 
     def mean_of(self, first: int, last: int) -> list[float]:
-        """The mix that averages the layers `first` to `last`."""
+        """The mix that averages some layers.
+
+        Args:
+            first: The lowest of them, where the table is layer 0.
+            last: The highest, which is included.
+        """
         return [(first <= layer <= last) / (last - first + 1) for layer in range(self.layers + 1)]
 
     def layer(self, number: int) -> list[float]:
-        """The mix of one layer alone."""
+        """The mix of one layer alone.
+
+        Args:
+            number: Its hops from the table.
+        """
         return self.mean_of(number, number)
 
     def prepare(self, net: Network) -> None:
-        """Give `net.table` its first values, and add any further parameters."""
+        """Give `net.table` its first values, and add any further parameters.
+
+        Args:
+            net: The parameters, and the operations on them.
+        """
         net.fill_xavier()
 
     def begin_epoch(self, net: Network, epoch: int) -> None:
-        """Put into `net.notes` whatever stays fixed for an epoch."""
+        """Put into `net.notes` whatever stays fixed for an epoch.
+
+        Args:
+            net: The parameters, and the operations on them.
+            epoch: Counted from 0.
+        """
 
     def encode(self, net: Network, nodes: Tensor) -> Tensor:
-        """The views of the step's nodes, with shape (views, nodes, dim)."""
+        """The views of the step's nodes, with shape (views, nodes, dim).
+
+        Args:
+            net: The parameters, and the operations on them.
+            nodes: All the nodes of the step, flat and with repeats.
+        """
         return net.propagate([self.mix], nodes)
 
     @abstractmethod
@@ -82,6 +105,7 @@ class Method(Settings):
         """The mean loss of some batches, less the `l2` penalty, which the update applies.
 
         Args:
+            net: The parameters, and the operations to write the loss with.
             nodes: Shape (3, batches, batch size): users, their items, and items that they lack.
             views: What `encode` gave for those nodes, with shape (views, 3, batches, batch size, dim).
         """

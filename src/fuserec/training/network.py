@@ -16,10 +16,20 @@ ROWS_AT_ONCE = 1 << 16
 
 
 class Network:
-    """The trainable table, whose rows are the users and then the items, and operations on it."""
+    """The trainable table, whose rows are the users and then the items, and operations on it.
+
+    Args:
+        ops: The operations of the device.
+        graph: The training graph.
+        dim: The length of each vector.
+        group: The processes that train together.
+    """
 
     def __init__(self, ops: Plain, graph: Graph, dim: int, group: ProcessGroup) -> None:
-        self.ops, self.graph, self.dim, self.group = ops, graph, dim, group
+        self.ops = ops
+        self.graph = graph
+        self.dim = dim
+        self.group = group
         self.device = ops.device
         self.generator = torch.Generator(self.device)
         self.columns = group.columns(dim)
@@ -28,24 +38,43 @@ class Network:
         self.state = {"table": table}
         """Everything that is saved. Whatever requires a gradient is trained."""
         self.notes: dict[str, Any] = {}
-        self.unit, self.fuse, self.bpr, self.contrast = ops.unit, ops.fuse, ops.bpr, ops.contrast
+        self.unit = ops.unit
+        self.fuse = ops.fuse
+        self.bpr = ops.bpr
+        self.contrast = ops.contrast
         self.cat = torch.cat
 
     @property
     def table(self) -> Tensor:
+        """The layer-0 vectors, or this process's columns of them."""
         return self.state["table"]
 
     def add(self, name: str, values: Tensor, trained: bool = True) -> None:
-        """Keep further numbers as `state[name]`."""
+        """Keep further numbers as `state[name]`.
+
+        Args:
+            name: Their key in `state`.
+            values: Their first values.
+            trained: Whether the optimiser updates them.
+        """
         self.state[name] = values.requires_grad_(trained)
 
     def fill_xavier(self, normal: bool = False) -> None:
-        """Xavier's start, for the users' table and the items' table separately."""
+        """Xavier's start, for the users' table and the items' table separately.
+
+        Args:
+            normal: Draw from a normal distribution, and not a uniform one.
+        """
         self.fill([(2 / (side.stop - side.start + self.dim)) ** 0.5 for side in self.sides], normal)
 
     @torch.no_grad()
     def fill(self, deviations: Sequence[float], normal: bool = False) -> None:
-        """Random users and items, the same however many processes share the columns."""
+        """Random users and items, the same however many processes share the columns.
+
+        Args:
+            deviations: The standard deviation for the users, and that for the items.
+            normal: Draw from a normal distribution, and not a uniform one.
+        """
         for side, deviation in zip(self.sides, deviations, strict=True):
             for rows in self.table[side].split(ROWS_AT_ONCE):
                 shape = len(rows), self.dim
@@ -53,13 +82,28 @@ class Network:
                 rows.copy_(draws[:, self.columns] * deviation)
 
     def normal(self, *shape: int) -> Tensor:
+        """Standard normal numbers, from the run's seed.
+
+        Args:
+            shape: That of the result.
+        """
         return torch.randn(shape, generator=self.generator, device=self.device)
 
     def uniform(self, *shape: int) -> Tensor:
+        """Uniform numbers from 0 to 1, from the run's seed.
+
+        Args:
+            shape: That of the result.
+        """
         return torch.rand(shape, generator=self.generator, device=self.device)
 
     def subset(self, count: int, kept: int) -> Tensor:
-        """A mask that marks `kept` of `count` places at random."""
+        """A random mask.
+
+        Args:
+            count: Its length.
+            kept: How many places are true.
+        """
         return torch.randperm(count, generator=self.generator, device=self.device) < kept
 
     def propagate(
@@ -72,6 +116,7 @@ class Network:
         """Weighted sums of the table's layers, with shape (mixes, nodes, dim).
 
         Args:
+            mixes: For each sum, a weight for each layer.
             nodes: By default, all.
             graphs: One for each hop. By default, the training graph.
             noise: After each hop, move every vector this far, in a random direction within its orthant.
@@ -83,6 +128,12 @@ class Network:
         return self.ops.propagate(graphs, self.table, mixes, nodes, moves)
 
     def noise(self, length: float, hops: int) -> Noise:
+        """Random moves for every node.
+
+        Args:
+            length: That of each move.
+            hops: How many moves each node gets.
+        """
         shape = hops, self.graph.nodes
         picks = torch.randint(DIRECTIONS, shape, generator=self.generator, device=self.device)
         return Noise(length * self.unit(self.uniform(DIRECTIONS, self.dim)), picks)
@@ -93,9 +144,13 @@ class Network:
         """The mean InfoNCE loss on cosines, among each batch's positives. Shapes are (..., batch size, dim).
 
         Args:
+            anchors: The vectors that look for their positives.
+            positives: One for each anchor. The others of its batch are its negatives.
+            temperature: τ.
             nodes: Whose vectors these are. If given, a node counts once in its batch.
         """
-        size, same = anchors.shape[-2:], positives is anchors
+        size = anchors.shape[-2:]
+        same = positives is anchors
         anchors = self.unit(anchors).reshape(-1, *size)
         positives = anchors if same else self.unit(positives).reshape(-1, *size)
         cosines = (anchors * positives).sum(-1)
@@ -106,29 +161,56 @@ class Network:
         return self.contrast(anchors, positives, cosines, temperature, weights, groups)
 
     def nce_among(self, anchors: Tensor, targets: Tensor, candidates: Tensor, temperature: float) -> Tensor:
-        """InfoNCE among the rows of one table, where `targets` gives each anchor's own row."""
-        anchors, keys = self.unit(anchors).flatten(0, -2), self.unit(candidates)
+        """InfoNCE among the rows of one table.
+
+        Args:
+            anchors: Shape (..., dim).
+            targets: Each anchor's own row of `candidates`.
+            candidates: Shape (rows, dim).
+            temperature: τ.
+        """
+        anchors = self.unit(anchors).flatten(0, -2)
+        keys = self.unit(candidates)
         cosines = (anchors * keys.index_select(0, targets.flatten())).sum(-1)
         return self.contrast(anchors[None], keys[None], cosines[None], temperature)
 
     def nce_all(self, anchors: Tensor, pairs: Tensor, table: Tensor, temperature: float) -> Tensor:
-        """Two losses: `anchors[0]` finds the pairs' users among all users, and `anchors[1]` their items."""
-        sides = zip(
-            anchors, pairs, self.sides, table.split([self.graph.users, self.graph.items]), strict=True
-        )
-        return torch.stack(
-            [self.nce_among(a, n - side.start, rows, temperature) for a, n, side, rows in sides]
-        )
+        """Two losses: `anchors[0]` finds the pairs' users among all users, and `anchors[1]` their items.
+
+        Args:
+            anchors: Shape (2, ..., dim).
+            pairs: The nodes of the users and of the items, with shape (2, ...).
+            table: A vector for every node.
+            temperature: τ.
+        """
+        tables = table.split([self.graph.users, self.graph.items])
+        losses = [
+            self.nce_among(queries, nodes - side.start, rows, temperature)
+            for queries, nodes, side, rows in zip(anchors, pairs, self.sides, tables, strict=True)
+        ]
+        return torch.stack(losses)
 
     def once_each(self, nodes: Tensor) -> Tensor:
-        """Weights that average over batches, and within each over its distinct nodes. Repeats get 0."""
+        """Weights that average over batches, and within each over its distinct nodes. Repeats get 0.
+
+        Args:
+            nodes: Shape (..., batch size).
+        """
         ordered, places = nodes.sort(stable=True)
         new = F.pad(ordered.diff() != 0, (1, 0), value=True).to(self.table.dtype)
-        return torch.empty_like(new).scatter_(-1, places, new / new.sum(-1, True) / new[..., 0].numel())
+        batches = new[..., 0].numel()
+        weights = new / new.sum(-1, keepdim=True) / batches
+        return torch.empty_like(new).scatter_(-1, places, weights)
 
     @torch.no_grad()
     def cluster(self, vectors: Tensor, count: int, rounds: int = 10) -> tuple[Tensor, Tensor]:
-        """Euclidean k-means: the centroids, and each vector's cluster."""
+        """Euclidean k-means: the centroids, and each vector's cluster.
+
+        Args:
+            vectors: Shape (rows, dim).
+            count: The number of clusters.
+            rounds: The number of iterations.
+        """
         centroids = vectors[self.subset(len(vectors), count)]
         for _ in range(rounds):
             offsets = centroids.square().sum(1) / -2

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import IntEnum
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
@@ -73,8 +74,20 @@ def rank_and_size() -> tuple[int, int]:
     return int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
 
 
+class Stage(IntEnum):
+    """The uses of randomness in training, for `seed_for`."""
+
+    SHUFFLE = 1
+    NEGATIVES = 2
+    NOISE = 3
+
+
 def seed_for(*numbers: int) -> int:
-    """A seed for each stage, so that a resumed run needs no generator's state."""
+    """A seed for each stage, so that a resumed run needs no generator's state.
+
+    Args:
+        numbers: The run's seed, and then whatever tells this use from the others.
+    """
     from numpy.random import SeedSequence
 
     return int(SeedSequence(numbers).generate_state(1, "uint64")[0] >> 1)

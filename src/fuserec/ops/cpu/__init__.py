@@ -21,6 +21,8 @@ _NO_VECTORS, _NO_PICKS = np.empty((0, 0), np.float32), np.empty(0, np.int64)
 
 
 class Cpu(Tuned):
+    """Hands tensors to the kernels as NumPy arrays, with no copy."""
+
     def __init__(self, device: torch.device, half: bool = True) -> None:
         super().__init__(device, half)
         self._spare: dict[tuple[int, int, bool], list[Any]] = {}
@@ -31,10 +33,16 @@ class Cpu(Tuned):
 
     def empty(self, rows: int, dim: int, half: bool = False) -> Tensor:
         """A step's large tensors take the last step's memory, since fresh pages cost as much as a hop."""
-        shape, kind = ((rows, dim // 2), np.uint32) if half else ((rows, dim), np.float32)
         spare = self._spare.setdefault((rows, dim, half), [])
-        memory = spare.pop() if spare else aligned(shape, kind)
-        weakref.finalize(lent := memory.view(), spare.append, memory).atexit = False
+        if spare:
+            memory = spare.pop()
+        elif half:
+            memory = aligned((rows, dim // 2), np.uint32)
+        else:
+            memory = aligned((rows, dim), np.float32)
+        lent = memory.view()
+        give_back = weakref.finalize(lent, spare.append, memory)
+        give_back.atexit = False
         return torch.from_numpy(lent)
 
     def release(self) -> None:
@@ -46,8 +54,10 @@ class Cpu(Tuned):
         return links
 
     def hop(self, hop: Hop) -> None:
-        graph, target = hop.graph, hop.target.numpy()
-        propagate.hop(target.shape[1] * (2 if target.dtype == np.uint32 else 1))(
+        graph = hop.graph
+        target = hop.target.numpy()
+        dim = target.shape[1] * (2 if target.dtype == np.uint32 else 1)
+        propagate.hop(dim)(
             graph.derived(_runs, self.threads),
             *_arrays(graph.indptr, graph.indices, graph.scale),
             target[:0] if hop.source is None else hop.source.numpy(),
@@ -73,13 +83,17 @@ class Cpu(Tuned):
         cutoffs: Tensor,
         groups: tuple[Tensor, Tensor] | None,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        (blocks, height, _), count = queries.shape, keys.shape[1]
+        blocks, height, _ = queries.shape
+        count = keys.shape[1]
         if groups is None:  # padded keys still have to be told from real ones
             groups = torch.zeros(blocks, height), torch.zeros(blocks, count if count % tiles.ROWS else 0)
-        queries, weights, cutoffs, query_groups = (
-            _lengthen(tensor, contrast.QUERIES) for tensor in (queries, weights, cutoffs, groups[0].float())
-        )
-        keys, key_groups = _lengthen(keys, tiles.ROWS), _lengthen(groups[1].float(), tiles.ROWS, -1)
+        queries = _pad_rows(queries, contrast.QUERIES)
+        weights = _pad_rows(weights, contrast.QUERIES)
+        cutoffs = _pad_rows(cutoffs, contrast.QUERIES)
+        query_groups = _pad_rows(groups[0].float(), contrast.QUERIES)
+        keys = _pad_rows(keys, tiles.ROWS)
+        key_groups = _pad_rows(groups[1].float(), tiles.ROWS, -1)
+        # Where whole blocks would leave threads idle, each block is shared among them.
         parts = 1 if blocks % self.threads == 0 or blocks > 4 * self.threads else self.threads
         sums, by_queries = torch.empty_like(weights), torch.empty_like(queries)
         by_keys = torch.empty(parts, *keys.shape)
@@ -104,13 +118,13 @@ class Cpu(Tuned):
         return fused, units, cosines
 
     def bpr(self, triples: Tensor) -> Tensor:
-        return F.softplus(_Margins.apply(triples.reshape(3, -1, triples.shape[-1]).contiguous())).mean()
+        flat = triples.reshape(3, -1, triples.shape[-1]).contiguous()
+        return F.softplus(_Margins.apply(flat)).mean()
 
     def sample(self, graph: Graph, picks: Tensor, draws: Tensor) -> Tensor:
         out = torch.empty(3, len(picks), dtype=torch.int64)
-        rows.sample(
-            graph.users, *_arrays(graph.indptr, graph.indices, graph.derived(_owners), picks, draws, out)
-        )
+        owners = graph.derived(_owners)
+        rows.sample(graph.users, *_arrays(graph.indptr, graph.indices, owners, picks, draws, out))
         return out
 
     def update(
@@ -146,8 +160,10 @@ class _Fuse(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, triples: Tensor, weights: Any) -> tuple[Tensor, Tensor, Tensor]:
         _, blocks, size, dim = triples.shape
-        fused, units = torch.empty(blocks, size, dim), torch.empty(blocks, 2 * size, dim)
-        cosines, inverses = torch.empty(blocks, size), torch.empty(blocks, 2 * size)
+        fused = torch.empty(blocks, size, dim)
+        units = torch.empty(blocks, 2 * size, dim)
+        cosines = torch.empty(blocks, size)
+        inverses = torch.empty(blocks, 2 * size)
         rows.fuse(weights, *_arrays(triples, units, inverses, cosines, fused))
         ctx.weights = weights
         ctx.save_for_backward(units, inverses)
@@ -155,7 +171,8 @@ class _Fuse(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        out, given = torch.empty(3, *gradients[0].shape), (gradient.contiguous() for gradient in gradients)
+        out = torch.empty(3, *gradients[0].shape)
+        given = [gradient.contiguous() for gradient in gradients]
         rows.fuse_gradient(ctx.weights, *_arrays(*ctx.saved_tensors, *given, out))
         return out, None
 
@@ -179,12 +196,13 @@ def _arrays(*tensors: Tensor) -> list[Any]:
     return [tensor.detach().numpy() for tensor in tensors]
 
 
-def _lengthen(tensor: Tensor, multiple: int, value: float = 0) -> Tensor:
+def _pad_rows(tensor: Tensor, multiple: int, value: float = 0) -> Tensor:
     """Pad the second axis to a whole number of tiles."""
     spare = -tensor.shape[1] % multiple
-    return (
-        F.pad(tensor, (0, 0) * (tensor.ndim - 2) + (0, spare), value=value) if spare else tensor.contiguous()
-    )
+    if not spare:
+        return tensor.contiguous()
+    later_axes = (0, 0) * (tensor.ndim - 2)
+    return F.pad(tensor, (*later_axes, 0, spare), value=value)
 
 
 def _runs(graph: Graph, threads: int) -> Any:
@@ -198,4 +216,5 @@ def _runs(graph: Graph, threads: int) -> Any:
 
 
 def _owners(graph: Graph) -> Tensor:
+    """The user of each pair."""
     return torch.from_numpy(np.repeat(np.arange(graph.users, dtype=np.int32), graph.degrees[: graph.users]))

@@ -22,6 +22,7 @@ SAFE_LOGIT = 28  # within this of zero, no peak has to be taken off before exp
 
 @threaded_kernel
 def attend(parts: int, blocks: int, *arguments: Any) -> None:
+    """Run `_attend_part` for each part of each block."""
     for task in prange(blocks * parts):
         _attend_part(np.int64(task) // parts, np.int64(task) % parts, *arguments)
 
@@ -44,16 +45,17 @@ def _attend_part(
     by_keys: Any,
 ) -> None:
     """See `Tuned.attend`. A block's strips are dealt to `len(by_keys)` parts, whose key gradients add up."""
-    queries, keys, by_queries, by_own_keys = (
-        queries[block],
-        keys[block],
-        by_queries[block],
-        by_keys[part, block],
-    )
+    queries = queries[block]
+    keys = keys[block]
+    by_queries = by_queries[block]
+    by_own_keys = by_keys[part, block]
     count, dim = keys.shape
     along, down = _paired_keys(keys) if half else (keys.ravel(), keys.ravel())
-    powers, pulled = _scratch(count * QUERIES // (1 + half)), _scratch(QUERIES * dim)
-    totals, peaks, strip = _scratch(LANES), _scratch(LANES), _scratch(LANES * dim)
+    powers = _scratch(count * QUERIES // (1 + half))
+    pulled = _scratch(QUERIES * dim)
+    totals = _scratch(LANES)
+    peaks = _scratch(LANES)
+    strip = _scratch(LANES * dim)
     by_own_keys[:] = 0
     for start in range(part * QUERIES, len(queries), len(by_keys) * QUERIES):
         for lane in range(0, QUERIES, LANES):
@@ -62,7 +64,8 @@ def _attend_part(
             groups = load(query_groups[block], first, zeros(LANES))
             peak = zeros(LANES) if bounded else _peaks(half, across, along, groups, key_groups[block])
             out = powers[lane // (1 + half) :], by_queries[first : first + LANES]
-            store(totals, 0, _exponentiate(half, across, along, down, groups, key_groups[block], peak, *out))
+            total = _exponentiate(half, across, along, down, groups, key_groups[block], peak, *out)
+            store(totals, 0, total)
             store(peaks, 0, peak)
             for row in range(first, first + LANES):
                 sums[block, row] = peaks[row - first] / LOG2_E + math.log(totals[row - first])
@@ -87,7 +90,8 @@ def _attend_part(
 @kernel
 def _paired_keys(keys: Any) -> tuple[Any, Any]:
     """The keys in bfloat16 twice: with pairs along each row, and with pairs down each column."""
-    (count, dim), zero = keys.shape, zeros(LANES)
+    count, dim = keys.shape
+    zero = zeros(LANES)
     along, down = _scratch(keys.size // 2), _scratch(keys.size // 2)
     packed = along.view(np.uint32)
     for key in range(0, count, 2):
@@ -102,12 +106,16 @@ def _paired_keys(keys: Any) -> tuple[Any, Any]:
 @kernel
 def _transposed(half: bool, queries: Any, factor: float) -> Any:
     """The first LANES queries times `factor`, with a row for each word of a query."""
-    words, zero = queries.shape[1] // (1 + half), zeros(LANES)
+    words = queries.shape[1] // (1 + half)
+    zero = zeros(LANES)
     rows, across = _scratch(LANES * words), _scratch(LANES * words)
     packed = rows.view(np.uint32)
     for at in range(0, LANES * queries.shape[1], LANES):
         scaled = load(queries, at, zero) * splat(factor, zero)
-        store(packed, at, scaled) if half else store(rows, at, scaled)
+        if half:
+            store(packed, at, scaled)
+        else:
+            store(rows, at, scaled)
     for query in range(LANES):
         for word in range(words):
             across[np.uint64(word * LANES + query)] = rows[np.uint64(query * words + word)]
@@ -117,7 +125,8 @@ def _transposed(half: bool, queries: Any, factor: float) -> Any:
 @kernel
 def _peaks(half: bool, across: Any, along: Any, groups: Any, key_groups: Any) -> Any:
     """Each query's highest logit."""
-    words, peak = len(across) // LANES, splat(-1e30, groups)
+    words = len(across) // LANES
+    peak = splat(-1e30, groups)
     for key in range(0, len(along) // words, ROWS):
         tile = product(half, along, (key * words, words, 1), across, (0, LANES), words)
         for row in range(ROWS):
@@ -139,8 +148,12 @@ def _exponentiate(
     out: Any,
 ) -> Any:
     """Put 2^(logit - peak) in `powers` and the keys weighted by it in `out`. Returns each query's total."""
-    words, dim, zero = len(across) // LANES, out.shape[1], zeros(LANES)
-    count, recent, packed = len(along) // words, _scratch(KEYS * LANES), powers.view(np.uint32)
+    words = len(across) // LANES
+    count = len(along) // words
+    dim = out.shape[1]
+    zero = zeros(LANES)
+    recent = _scratch(KEYS * LANES)
+    packed = powers.view(np.uint32)
     total = splat(1e-30, zero)  # a query that is only padding may meet no key
     out[:] = 0
     for base in range(0, count, KEYS):
@@ -151,7 +164,8 @@ def _exponentiate(
                 upper = _if_met(groups, key_groups, key + row, exp2(tile[row] - peak), zero)
                 lower = _if_met(groups, key_groups, key + row + 1, exp2(tile[row + 1] - peak), zero)
                 total = total + (upper + lower)
-                near, far = (key + row - base) * LANES, (key + row) * QUERIES
+                near = (key + row - base) * LANES
+                far = (key + row) * QUERIES
                 if half:
                     store(recent, near >> 1, pair(upper, lower))
                     store(packed, far, upper)

@@ -20,6 +20,7 @@ ALL, TARGETS, SOURCES = range(3)  # which side of a hop is limited to linked nod
 
 @kernel
 def link(rows: Any, head: Any, following: Any) -> None:
+    """See `Links`."""
     head[:] = -1
     for place in range(len(rows)):
         following[place] = head[rows[place]]
@@ -28,6 +29,11 @@ def link(rows: Any, head: Any, following: Any) -> None:
 
 @cache
 def hop(dim: int) -> Callable[..., None]:
+    """The kernel for a hop.
+
+    Args:
+        dim: The length of a widened row.
+    """
     lanes = lanes_for(dim)
 
     @threaded_kernel
@@ -49,11 +55,13 @@ def hop(dim: int) -> Callable[..., None]:
     ) -> None:
         """See `Hop`. An empty array stands for one that is absent. Unsigned indices need no wrapping."""
         for run in prange(len(runs)):
-            first, last, zero = runs[run, 0], runs[run, 1], zeros(lanes)
+            first, last = runs[run, 0], runs[run, 1]
+            zero = zeros(lanes)
             bounds, edges = _edges(indptr, indices, head, first, last, linked)
             for column in range(0, dim, lanes):
                 for node in range(first, last):
-                    place, total = head[np.uint64(node)], zero
+                    place = head[np.uint64(node)]
+                    total = zero
                     if linked == TARGETS and place < 0:
                         continue
                     if len(seeds):
@@ -81,12 +89,16 @@ def hop(dim: int) -> Callable[..., None]:
 @kernel
 def _edges(indptr: Any, indices: Any, head: Any, first: int, last: int, linked: int) -> tuple[Any, Any]:
     """A run's edges that matter, packed together so that prefetching goes on from one node to the next."""
-    bounds, edges = indptr[first : last + 1], indices.view(np.uint32)
+    bounds = indptr[first : last + 1]
+    edges = indices.view(np.uint32)
     if linked == ALL:
         return bounds, edges
-    kept_bounds, kept, count = np.empty(len(bounds), np.int64), np.empty(bounds[-1] - bounds[0], np.uint32), 0
+    kept_bounds = np.empty(len(bounds), np.int64)
+    kept = np.empty(bounds[-1] - bounds[0], np.uint32)
+    count = 0
     for row in range(len(bounds) - 1):
-        kept_bounds[row], start, end = count, bounds[row], bounds[row + 1]
+        kept_bounds[row] = count
+        start, end = bounds[row], bounds[row + 1]
         if linked == SOURCES:
             for edge in range(start, end):
                 neighbour = edges[np.uint64(edge)]
@@ -102,16 +114,24 @@ def _edges(indptr: Any, indices: Any, head: Any, first: int, last: int, linked: 
 
 @cache
 def gather(dim: int) -> Callable[..., None]:
+    """The kernel that reads rows of a layer.
+
+    Args:
+        dim: The length of a widened row.
+    """
     lanes = lanes_for(dim)
 
     @threaded_kernel
     def gather(layer: Any, post: Any, rows: Any, weight: float, out: Any, add: bool) -> None:
+        """See `Tuned.gather`."""
         for place in prange(len(rows)):
-            node, coming = rows[place], rows[min(np.int64(place) + 2 * ROWS_AHEAD, len(rows) - 1)]
+            node = rows[place]
+            coming = rows[min(np.int64(place) + 2 * ROWS_AHEAD, len(rows) - 1)]
             factor = splat(weight / post[node], zeros(lanes))
             for column in range(0, dim, lanes):
                 prefetch(layer, coming * dim + column, factor)
-                at, value = np.int64(place) * dim + column, load(layer, node * dim + column, factor) * factor
+                at = np.int64(place) * dim + column
+                value = load(layer, node * dim + column, factor) * factor
                 store(out, at, value + load(out, at, factor) if add else value)
 
     return gather

@@ -19,6 +19,7 @@ def _inverse_root(square: Any) -> Any:
 
 @_reordered
 def unit(vectors: Any, units: Any, inverses: Any) -> None:
+    """See `Plain.unit`. `inverses` gets one over each length, for the gradient."""
     for row in prange(len(vectors)):
         square = np.float32(0)
         for column in range(vectors.shape[1]):
@@ -32,7 +33,8 @@ def unit(vectors: Any, units: Any, inverses: Any) -> None:
 @_reordered
 def unit_gradient(units: Any, inverses: Any, gradient: Any, out: Any) -> None:
     for row in prange(len(units)):
-        along, inverse = np.float32(0), inverses[row]
+        along = np.float32(0)
+        inverse = inverses[row]
         for column in range(units.shape[1]):
             along += units[row, column] * gradient[row, column]
         for column in range(units.shape[1]):
@@ -54,7 +56,8 @@ def fuse(weights: Any, triples: Any, units: Any, inverses: Any, cosines: Any, fu
         by_user, by_item = _inverse_root(user_square), _inverse_root(item_square)
         inverses[block, row], inverses[block, size + row] = by_user, by_item
         cosines[block, row] = inner * by_user * by_item
-        unit_user, unit_item, out = units[block, row], units[block, size + row], fused[block, row]
+        unit_user, unit_item = units[block, row], units[block, size + row]
+        out = fused[block, row]
         for column in range(dim):
             unit_user[column] = user[column] * by_user
         for column in range(dim):
@@ -74,8 +77,11 @@ def fuse_gradient(
         shared, pull = by_fused[block, row], by_cosines[block, row]
         for side in range(2):
             own, other = units[block, side * size + row], units[block, (1 - side) * size + row]
-            direct, result, weight = by_units[block, side * size + row], out[side, block, row], weights[side]
-            along, inverse = np.float32(0), inverses[block, side * size + row]
+            direct = by_units[block, side * size + row]
+            result = out[side, block, row]
+            weight = weights[side]
+            along = np.float32(0)
+            inverse = inverses[block, side * size + row]
             for column in range(dim):
                 slope = direct[column] + weight * shared[column] + pull * other[column]
                 along += slope * own[column]
@@ -110,9 +116,11 @@ def margins_gradient(triples: Any, gradient: Any, out: Any) -> None:
 
 @threaded_kernel
 def sample(users: int, indptr: Any, indices: Any, owners: Any, picks: Any, draws: Any, out: Any) -> None:
+    """See `Plain.sample`."""
     for row in prange(len(picks)):
         user, positive = owners[picks[row]], indices[picks[row]]
-        start, degree = indptr[user], indptr[user + 1] - indptr[user]
+        start = indptr[user]
+        degree = indptr[user + 1] - start
         missing = len(indptr) - 1 - users - degree
         nth = users + draws[row] % max(missing, 1)
         low, high = 0, degree
@@ -120,15 +128,18 @@ def sample(users: int, indptr: Any, indices: Any, owners: Any, picks: Any, draws
             middle = (low + high) >> 1
             below = indices[start + middle] - middle <= nth
             low, high = (middle + 1, high) if below else (low, middle)
-        out[0, row], out[1, row], out[2, row] = user, positive, nth + low if missing else positive
+        out[0, row] = user
+        out[1, row] = positive
+        out[2, row] = nth + low if missing else positive
 
 
 @threaded_kernel
 def update(
-    keeps: Any, values: Any, gradient: Any, first: Any, second: Any, rates: Any, penalties: Any
+    betas: Any, values: Any, gradient: Any, first: Any, second: Any, rates: Any, penalties: Any
 ) -> None:
+    """See `Plain.update`."""
     rate, correction = rates[0], rates[1]
-    take_first, take_second = np.float32(1 - keeps[0]), np.float32(1 - keeps[1])
+    take_first, take_second = np.float32(1 - betas[0]), np.float32(1 - betas[1])
     for row in prange(len(values)):
         penalty = penalties[row]
         for column in range(values.shape[1]):

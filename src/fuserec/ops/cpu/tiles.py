@@ -10,23 +10,15 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from fuserec.kernels.simd import (
-    TARGET_FEATURES,
-    TILE_LANES,
-    Vector,
-    _broadcast,
-    _call,
-    _constant,
-    _instruction,
-    _pointer,
-    _shuffle,
-)
+from fuserec.kernels.llvm import broadcast, call, constant, instruction, pointer, shuffle
+from fuserec.kernels.simd import TARGET_FEATURES, TILE_LANES, Vector
 
 LANES = TILE_LANES
 MULTIPLIES_BFLOAT16 = "+avx512bf16" in TARGET_FEATURES and LANES == 32
 ROWS = 8 if LANES == 32 else 4  # enough sums in flight to fill the pipelines, and few enough for registers
 
-_FLOATS, _WORDS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_WORDS = ir.VectorType(ir.IntType(32), LANES)
 
 
 class _BrainFloat(ir.Type):  # type: ignore[misc]
@@ -39,16 +31,19 @@ class _BrainFloat(ir.Type):  # type: ignore[misc]
 _PAIRS = ir.VectorType(_BrainFloat(), 32)
 
 
-@_instruction
+@instruction
 def pair(_: Any, low: Any, high: Any) -> Any:
-    """Lane by lane, two numbers rounded to bfloat16 in one word."""
+    """Lane by lane, two numbers rounded to bfloat16 in one word.
+
+    Args:
+        low: The vector for the low halves.
+        high: That for the high halves.
+    """
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         low, high = (builder.bitcast(vector, _WORDS) for vector in args)
-        low, high = (builder.add(bits, _constant(bits, 0x8000)) for bits in (low, high))
-        words = builder.or_(
-            builder.lshr(low, _constant(low, 16)), builder.and_(high, _constant(high, -65536))
-        )
+        low, high = (builder.add(bits, constant(bits, 0x8000)) for bits in (low, high))
+        words = builder.or_(builder.lshr(low, constant(low, 16)), builder.and_(high, constant(high, -65536)))
         return builder.bitcast(words, _FLOATS)
 
     return low(low, high), emit
@@ -61,18 +56,26 @@ def _add_single(builder: Any, total: Any, left: Any, right: Any) -> Any:
 def _add_pairs(builder: Any, total: Any, left: Any, right: Any) -> Any:
     halves = []
     for lanes in (range(16), range(16, 32)):
-        sums, *words = (_shuffle(builder, vector, vector, lanes) for vector in (total, right, left))
+        sums, *words = (shuffle(builder, vector, vector, lanes) for vector in (total, right, left))
         factors = (builder.bitcast(vector, _PAIRS) for vector in words)
-        halves.append(_call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", sums.type, sums, *factors))
-    return _shuffle(builder, halves[0], halves[1], range(32))
+        halves.append(call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", sums.type, sums, *factors))
+    return shuffle(builder, halves[0], halves[1], range(32))
 
 
-@_instruction
+@instruction
 def product(_: Any, half: Any, a: Any, a_layout: Any, b: Any, b_layout: Any, depth: Any) -> Any:
-    """ROWS vectors of LANES. If `half`, the words of `a` and `b` are pairs.
+    """ROWS vectors of LANES.
 
-    With `a_layout = (start, row, step)` and `b_layout = (start, step)`, vector r is the sum over k < depth
-    of the word `a[start + r * row + k * step]` times the words at `b[start + k * step]`.
+    Vector r is the sum over k < depth of the word `a[start + r * row + k * step]` times the words at
+    `b[start + k * step]`.
+
+    Args:
+        half: Whether the words of `a` and `b` are pairs.
+        a: The left factor.
+        a_layout: Its `(start, row, step)`.
+        b: The right factor.
+        b_layout: Its `(start, step)`.
+        depth: The length of the sum.
     """
     tile = types.UniTuple(Vector(LANES), ROWS)
 
@@ -82,14 +85,14 @@ def product(_: Any, half: Any, a: Any, a_layout: Any, b: Any, b_layout: Any, dep
         sums = [cgutils.alloca_once_value(builder, ir.Constant(_FLOATS, None)) for _ in range(ROWS)]
 
         def read(array: Any, place: int, at: Any, kind: Any) -> Any:
-            return builder.load(_pointer(context, builder, array, args[place], at, kind), align=4, typ=kind)
+            return builder.load(pointer(context, builder, array, args[place], at, kind), align=4, typ=kind)
 
         def accumulate(add: Any) -> None:
             with cgutils.for_range(builder, args[5]) as loop:
                 right = read(b, 3, builder.add(b_start, builder.mul(loop.index, b_step)), _FLOATS)
                 at = builder.add(a_start, builder.mul(loop.index, a_step))
                 for total in sums:
-                    left = _broadcast(builder, read(a, 1, at, ir.FloatType()), LANES)
+                    left = broadcast(builder, read(a, 1, at, ir.FloatType()), LANES)
                     builder.store(add(builder, builder.load(total), left, right), total)
                     at = builder.add(at, a_row)
 
@@ -103,5 +106,6 @@ def product(_: Any, half: Any, a: Any, a_layout: Any, b: Any, b_layout: Any, dep
             accumulate(_add_single)
         return context.make_tuple(builder, tile, [builder.load(total) for total in sums])
 
-    layouts = types.UniTuple(types.int64, 3), types.UniTuple(types.int64, 2)
-    return tile(types.boolean, a, layouts[0], b, layouts[1], types.int64), emit
+    three_numbers = types.UniTuple(types.int64, 3)
+    two_numbers = types.UniTuple(types.int64, 2)
+    return tile(types.boolean, a, three_numbers, b, two_numbers, types.int64), emit

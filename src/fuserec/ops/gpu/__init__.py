@@ -17,6 +17,8 @@ WIDEST = 256  # a tile of wider vectors does not fit in shared memory
 
 
 class Gpu(Tuned):
+    """Launches the kernels, and records a whole step as one CUDA graph."""
+
     def empty(self, rows: int, dim: int, half: bool = False) -> Tensor:
         return torch.empty(rows, dim, dtype=torch.bfloat16 if half else torch.float32, device=self.device)
 
@@ -27,7 +29,8 @@ class Gpu(Tuned):
         return links
 
     def hop(self, hop: Hop) -> None:
-        graph, dim = hop.graph, hop.target.shape[1]
+        graph = hop.graph
+        dim = hop.target.shape[1]
         width = lanes_for(dim)
         ending = hop.target, hop.post, *hop.links, hop.seeds, float(hop.weight)
         if hop.source is None:
@@ -37,7 +40,8 @@ class Gpu(Tuned):
             return
         bounds, hubs, starts = graph.derived(_segments)
         partials = self.empty(len(hubs) + 1, dim)
-        edges, shape = (graph.indptr, graph.indices), (dim, width, hop.linked or "")
+        edges = graph.indptr, graph.indices
+        shape = dim, width, hop.linked or ""
         if len(hubs):
             propagate.sum_segments[len(hubs), dim // width](
                 *edges, hubs, starts, hop.source, partials, hop.links.head, *shape, num_warps=1
@@ -67,7 +71,8 @@ class Gpu(Tuned):
         cutoffs: Tensor,
         groups: tuple[Tensor, Tensor] | None,
     ) -> tuple[Tensor, Tensor, Tensor]:
-        (blocks, height, dim), count = queries.shape, keys.shape[1]
+        blocks, height, dim = queries.shape
+        count = keys.shape[1]
         sums, pulls = torch.empty_like(weights), torch.empty_like(weights)
         by_queries, by_keys = torch.empty_like(queries), torch.empty_like(keys)
         if self.half:
@@ -94,7 +99,8 @@ class Gpu(Tuned):
     ) -> None:
         if penalties is None:
             return super().update(values, gradient, moments, rates, betas)
-        takes, count = (1 - betas[0], 1 - betas[1]), values.numel()
+        takes = 1 - betas[0], 1 - betas[1]
+        count = values.numel()
         update.update[(cdiv(count, 1024),)](
             values,
             gradient.contiguous(),
@@ -118,8 +124,5 @@ def _segments(graph: Graph) -> tuple[Tensor, Tensor, Tensor]:
     counts = torch.where(graph.degrees > size, (graph.degrees + size - 1) // size, 0)
     bounds = F.pad(counts.cumsum(0), (1, 0))
     hubs = torch.repeat_interleave(counts)
-    return (
-        bounds,
-        hubs,
-        graph.indptr[hubs] + (torch.arange(len(hubs), device=hubs.device) - bounds[hubs]) * size,
-    )
+    nth_of_hub = torch.arange(len(hubs), device=hubs.device) - bounds[hubs]
+    return bounds, hubs, graph.indptr[hubs] + nth_of_hub * size

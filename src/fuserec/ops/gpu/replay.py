@@ -7,10 +7,16 @@ from torch import Tensor
 
 
 class Replay:
-    """Runs the first call as usual, which compiles kernels and makes buffers, and records the second."""
+    """Runs the first call as usual, which compiles kernels and makes buffers, and records the second.
+
+    Args:
+        step: A function of tensors whose shapes never change.
+        generator: The one that it draws from.
+    """
 
     def __init__(self, step: Callable[..., Tensor], generator: torch.Generator) -> None:
-        self._step, self._generator = step, generator
+        self._step = step
+        self._generator = generator
         self._stream = torch.cuda.Stream()
         self._inputs: list[Tensor] = []
         self._graph: torch.cuda.CUDAGraph | None = None
@@ -18,9 +24,9 @@ class Replay:
     def __call__(self, *inputs: Tensor) -> Tensor:
         if not self._inputs:
             self._inputs = [tensor.clone() for tensor in inputs]
-            return self._aside(lambda: self._step(*self._inputs))
+            return self._on_own_stream(lambda: self._step(*self._inputs))
         if self._graph is None:
-            self._output = self._aside(self._record)
+            self._output = self._on_own_stream(self._record)
         for kept, given in zip(self._inputs, inputs, strict=True):
             kept.copy_(given)
         assert self._graph is not None
@@ -37,7 +43,7 @@ class Replay:
         finally:
             self._graph.capture_end()
 
-    def _aside(self, work: Callable[[], Tensor]) -> Tensor:
+    def _on_own_stream(self, work: Callable[[], Tensor]) -> Tensor:
         """Recording needs a stream of its own."""
         self._stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(self._stream):
