@@ -87,7 +87,7 @@ def _swapped(known: Interactions, later: Interactions) -> bool:
     # Where the ranges of ids say too little, popularity tells: popular items stay popular.
     crossed = _correlation(users.later, users.as_item)
     straight = max(_correlation(items.later, items.as_item), _correlation(users.later, users.as_user))
-    standard_error = 1 / np.sqrt(max(1, np.count_nonzero(users.as_item)))
+    standard_error = 1 / np.sqrt(np.count_nonzero(users.as_item) or 1)
     return bool(crossed > 5 * standard_error and crossed > straight + 0.2)
 
 
