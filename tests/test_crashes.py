@@ -74,7 +74,7 @@ def test_a_kill_at_any_moment_leaves_a_whole_model(old, tmp_path):
         process.wait()
     assert load("model").recommend() in whole
     assert after(TRAIN) == old
-    assert everything(tmp_path) == ["model", f"model/{storage.FILE}", "new.csv", "old.csv"]
+    assert everything(tmp_path) == ["model", "model/.lock", f"model/{storage.FILE}", "new.csv", "old.csv"]
 
 
 @pytest.mark.parametrize("line", [RETRAIN, UPDATE], ids=["train", "update"])

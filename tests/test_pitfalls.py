@@ -84,7 +84,7 @@ def test_nothing_of_an_earlier_file_survives_an_edit_in_place(run, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(SystemExit):  # which leaves its checkpoints
         patch.setattr(fuserec.Recommender, "save", lambda *_: sys.exit(1))
         run(f"{TRAIN} --checkpoint-seconds 0", train=whole)
-    assert list(Path().glob(".model.checkpoints/*"))
+    assert list(Path().glob("model/.checkpoints/*"))
     run(f"{TRAIN} --resume", train=part)
     assert run("recommend model --all") == expected
 

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from fuserec.data import Interactions as Interactions
     from fuserec.errors import FuserecError as FuserecError
     from fuserec.evaluation import evaluate as evaluate
+    from fuserec.files import lock as lock
     from fuserec.io.reading import read as read
     from fuserec.models import *  # noqa: F403
     from fuserec.ranking import Recommender as Recommender
@@ -25,6 +26,7 @@ _HOMES = {
     "read": "io.reading",
     "Recommender": "ranking",
     "load": "ranking",
+    "lock": "files",
     "evaluate": "evaluation",
     "update": "models",
     "tune": "selection.tuning",

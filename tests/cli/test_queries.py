@@ -116,7 +116,7 @@ def test_export_says_what_it_leaves_behind(run):
         ("similar model", "Name either"),
         ("similar model zz", "no item 'zz'"),
         ("explain model zz i1", "no user 'zz'"),
-        ("export model -o model", "not an earlier export"),
+        ("export model -o .", "this command reads it"),
     ],
 )
 def test_a_mistake_gets_one_message(run, capsys, line, message):

@@ -100,7 +100,7 @@ def test_the_command_resumes_after_sigkill(log, tmp_path, capsys):
     unbroken = models.HFGCL(preset="fast", epochs=4).fit(log, device="cpu")
     dying = [sys.executable, Path(__file__).with_name("dying.py"), *train, "--checkpoint-seconds=0"]
     assert subprocess.run(dying, timeout=300).returncode == -signal.SIGKILL
-    assert len(list(tmp_path.glob(".model.checkpoints/*"))) == 1
+    assert len(list(tmp_path.glob("model/.checkpoints/*"))) == 1
     cli.main([*train, "--resume"])
     assert "Training resumes from its checkpoint" in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["model"]

@@ -105,7 +105,7 @@ def test_a_dead_process_ends_the_job_and_torchrun_resumes_it(log, ranks, tmp_pat
     assert (status, killed) == (2, -signal.SIGKILL)
     assert "lost contact" in errors and "--resume" in errors and "Traceback" not in errors
     # The survivor is one checkpoint ahead, and still has the one that both wrote.
-    assert len(list(tmp_path.glob(".model.checkpoints/*.safetensors"))) == 3
+    assert len(list(tmp_path.glob("model/.checkpoints/*.safetensors"))) == 3
 
     done = torchrun(*train, "--resume")
     assert done.stderr.count("Validating resumes") == done.stdout.count("Saved to") == 1

@@ -43,7 +43,11 @@ for order, (name, summary) in enumerate(COMMANDS.items()):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run a command. A user's mistake gets one plain message and exit status 2."""
+    """Run a command. A user's mistake gets one plain message and exit status 2.
+
+    Args:
+        arguments: The words after `fuserec`. By default, those of this process.
+    """
     if arguments is None:  # the process is ours
         _tune_process()
     try:

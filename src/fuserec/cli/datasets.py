@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Parameter
-
+from fuserec.cli.flags import OUTPUT
 from fuserec.datasets.known import BENCHMARKS
 from fuserec.errors import FuserecError
 
@@ -14,7 +13,7 @@ def datasets(
     name: str | None = None,
     /,
     *,
-    output: Annotated[Path | None, Parameter(name=("-o", "--output"))] = None,
+    output: Annotated[Path | None, OUTPUT] = None,
     mirror: str | None = None,
 ) -> None:
     """List the public benchmarks, or download and check one with `datasets get NAME`.
@@ -39,4 +38,7 @@ def _list() -> None:
     from fuserec.cli.output import show
 
     columns = "users", "items", "pairs", "test_pairs", "credit"
-    show([{"name": name} | {c: getattr(known, c) for c in columns} for name, known in BENCHMARKS.items()])
+    rows = []
+    for name, known in BENCHMARKS.items():
+        rows.append({"name": name} | {column: getattr(known, column) for column in columns})
+    show(rows)

@@ -13,12 +13,15 @@ def demo() -> None:
     print("Synthetic data: a made-up bookshop, whose readers each like two genres.")
     print("The first run on a machine also compiles the kernels.\n", flush=True)
     rec = fuserec.Auto().fit(train, device="cpu")
-    print(summary(rec), f"\nOn {len(test):,} held-out interactions:", sep="\n")
-    results = {one.info["model"]: fuserec.evaluate(one, test) for one in (rec, fuserec.Popular().fit(train))}
-    metrics = "recall@20", "ndcg@20", "hit_rate@20"
-    show(
-        [{"model": name} | {metric: result[metric] for metric in metrics} for name, result in results.items()]
-    )
+    print(summary(rec))
+    print(f"\nOn {len(test):,} held-out interactions:")
+    rows = []
+    for one in (rec, fuserec.Popular().fit(train)):
+        result = fuserec.evaluate(one, test)
+        scores = {metric: result[metric] for metric in ("recall@20", "ndcg@20", "hit_rate@20")}
+        rows.append({"model": one.info["model"]} | scores)
+    show(rows)
     for reader in ("reader-1", "reader-2"):
-        print(f"\n{reader} has read: {'; '.join(rec.history(reader)['title'].to_pylist()[:5])}; ...")
+        titles = rec.history(reader)["title"].to_pylist()
+        print(f"\n{reader} has read: {'; '.join(titles[:5])}; ...")
         show(rec.recommend(reader, k=5).select(["rank", "title", "score"]).to_pylist())

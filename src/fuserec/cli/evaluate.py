@@ -7,8 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import fuserec
-from fuserec.cli.queries import Flag, Model
-from fuserec.cli.reading import ReadOptions, read_data
+from fuserec.cli.flags import Flag, Lengths
+from fuserec.cli.queries import Model
+from fuserec.cli.reading import ReadOptions, read_later
 
 COUNTS = {
     "users": "users scored",
@@ -23,20 +24,20 @@ def evaluate(
     test: Annotated[list[Path], Parameter(negative=())],
     /,
     *,
-    k: Annotated[tuple[int, ...], Parameter(name="-k", negative=())] = (10, 20),
+    k: Lengths = (10, 20),
     json: Flag = False,
     options: ReadOptions = ReadOptions(),
 ) -> None:
     """Score a saved model on held-out interactions.
 
     Args:
-        test: The held-out log.
-        k: The length of the lists. Repeat it for several lengths.
+        test: The held-out log. It is read as the model's own log was, except where a flag says otherwise.
         json: Print one JSON object.
     """
     from fuserec.cli.output import show
 
-    result = fuserec.evaluate(fuserec.load(model), read_data(test, options), k)
+    rec = fuserec.load(model)
+    result = fuserec.evaluate(rec, read_later(test, options, rec.data), k)
     if json:
         print(dumps(result, indent=2))
         return
@@ -46,4 +47,7 @@ def evaluate(
             metric, _, length = name.partition("@")
             rows.setdefault(metric, {"metric": metric})[f"@{length}"] = value
     show(list(rows.values()))
-    print("", *(f"{result[name]:,} {words}" for name, words in COUNTS.items() if result[name]), sep="\n")
+    print()
+    for name, words in COUNTS.items():
+        if result[name]:
+            print(f"{result[name]:,} {words}")

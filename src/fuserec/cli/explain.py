@@ -1,7 +1,7 @@
 """`fuserec explain`."""
 
 import fuserec
-from fuserec.cli.queries import IdList, Model, Output, plain_warnings
+from fuserec.cli.queries import IdList, Model, Output, check_output, plain_warnings
 
 
 def explain(model: Model, user: str, item: str, /, *, history: IdList = None, output: Output = None) -> None:
@@ -14,5 +14,7 @@ def explain(model: Model, user: str, item: str, /, *, history: IdList = None, ou
     """
     from fuserec.cli.output import write
 
+    check_output(output, model)
+    rec = fuserec.load(model)
     with plain_warnings():
-        write([fuserec.load(model).explain(user, item, history=history or ())], output)
+        write([rec.explain(user, item, history=history or ())], output)

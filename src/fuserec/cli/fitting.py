@@ -1,16 +1,20 @@
-"""What the commands that fit models share: a flag for every setting, the run's options and the summary."""
+"""What the commands that fit models share: a flag for every setting, the run's options and the saving."""
 
 import dataclasses
 import json
 import shutil
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from cyclopts import Parameter
 
 from fuserec import models
+from fuserec.cli.flags import KERNELS, OUTPUT, Device, Flag, given
+from fuserec.cli.inputs import protect
+from fuserec.cli.queries import model_file
 from fuserec.cli.summary import summary
 from fuserec.errors import FuserecError
 from fuserec.training.run import Kernels, rank_and_size
@@ -18,25 +22,39 @@ from fuserec.training.run import Kernels, rank_and_size
 if TYPE_CHECKING:
     from fuserec.ranking import Recommender
 
-NAMES = ", ".join(sorted(models.MODELS))
+CHECKPOINTS = ".checkpoints"  # inside the model's folder, which may be the only place that is writable
 NOT_FLAGS = {"blend", "walk", "ridge", "hfgcl"}  # nested settings, which a settings file can give
-Destination = Annotated[Path, Parameter(name=("-o", "--output"), help="The folder to save the model in.")]
+Destination = Annotated[Path, OUTPUT, Parameter(help="The folder to save the model in.")]
+ModelName = Annotated[
+    str | None, Parameter(help=f"{', '.join(sorted(models.MODELS))}, or module:Class. By default, auto.")
+]
+
+
+def _models_with(setting: str) -> list[type[models.Model]]:
+    return [kind for kind in models.MODELS.values() if setting in kind.model_fields]
+
+
+def _help(setting: str) -> str:
+    """Its description, and the few models that have it or the value that most of them use."""
+    owners = _models_with(setting)
+    text = " ".join((owners[0].model_fields[setting].description or "").split())
+    if len(owners) <= 3:
+        return f"{text} ({', '.join(owner.name for owner in owners)})"
+    usual, count = Counter(owner.model_fields[setting].default for owner in owners).most_common(1)[0]
+    if setting != "preset" and count > len(owners) / 2:
+        return f"{text} Most papers use {usual}."
+    return text
 
 
 def _flags() -> type:
-    """One optional field for each setting of any model, with help that says which models have it."""
-    fields, kinds = [], list(models.MODELS.values())
-    for name in dict.fromkeys(name for kind in kinds for name in kind.model_fields if name not in NOT_FLAGS):
-        owners = [kind for kind in kinds if name in kind.model_fields]
-        field = owners[0].model_fields[name]
-        text = " ".join((field.description or "").split())
-        if len(owners) <= 3:
-            text += f" ({', '.join(owner.name for owner in owners)})"
-        elif name != "preset" and (
-            usual := Counter(k.model_fields[name].default for k in owners).most_common(1)
-        ):
-            text += f" Most papers use {usual[0][0]}." if usual[0][1] > len(owners) / 2 else ""
-        flag = Annotated[field.annotation | None, Parameter(help=text, negative=())]  # type: ignore[name-defined]
+    """One optional field for each setting of any model."""
+    settings = [
+        name for kind in models.MODELS.values() for name in kind.model_fields if name not in NOT_FLAGS
+    ]
+    fields = []
+    for name in dict.fromkeys(settings):
+        field = _models_with(name)[0].model_fields[name]
+        flag = Annotated[field.annotation | None, Parameter(help=_help(name), negative=())]  # type: ignore[name-defined]
         fields.append((name, flag, dataclasses.field(default=None)))
     flags = dataclasses.make_dataclass("SettingFlags", fields, frozen=True, kw_only=True)
     flags.__module__ = __name__  # cyclopts does not look inside a class of the standard library
@@ -51,32 +69,43 @@ else:
     SettingFlags = _flags()
 
 
-def given(flags: SettingFlags) -> dict[str, Any]:
-    return {name: value for name, value in vars(flags).items() if value is not None}
+class _SettingsFile(TypedDict):
+    model: str
+    settings: dict[str, Any]
 
 
 def build(name: str | None, file: Path | None, flags: SettingFlags) -> models.Model:
-    """The model that a name, a settings file and flags describe. Flags override the file."""
-    saved: Any = {}
-    if file is not None:
-        try:
-            saved = json.loads(file.read_bytes())
-        except ValueError as error:
-            raise FuserecError(f"{file} is not JSON: {error}.") from None
-        shape = {"model": str, "settings": dict}
-        if not isinstance(saved, dict) or not all(
-            isinstance(saved.get(k), kind) for k, kind in shape.items()
-        ):
-            raise FuserecError(f'{file} must hold {{"model": NAME, "settings": {{...}}}}.')
-        if name is None and ":" in saved["model"]:  # a file alone never makes us import code
-            raise FuserecError(f"{file} is for an outside model: add --model {saved['model']} to load it.")
-    kind = models.named(name or saved.get("model", "auto"))
-    if saved and saved["model"] not in (name, kind.name):
+    """The model that the user described.
+
+    Args:
+        name: What --model gave. By default the file's model, or else auto.
+        file: A settings file.
+        flags: Settings that override the file's.
+    """
+    saved = _SettingsFile(model=name or "auto", settings={}) if file is None else _read_settings(file)
+    if name is None and ":" in saved["model"]:  # a file alone never makes us import code
+        raise FuserecError(f"{file} is for an outside model: add --model {saved['model']} to load it.")
+    kind = models.named(name or saved["model"])
+    if saved["model"] not in (name, kind.name):
         raise FuserecError(f"{file} holds settings for {saved['model']}, not for {name}.")
-    for flag in given(flags).keys() - kind.model_fields.keys():
-        owners = ", ".join(name for name, other in models.MODELS.items() if flag in other.model_fields)
-        raise FuserecError(f"{kind.name} has no --{flag.replace('_', '-')}. Use it with --model {owners}.")
-    return kind(**saved.get("settings", {}) | given(flags))
+    for flag in given(flags):
+        if flag not in kind.model_fields:
+            owners = ", ".join(owner.name for owner in _models_with(flag))
+            raise FuserecError(
+                f"{kind.name} has no --{flag.replace('_', '-')}. Use it with --model {owners}."
+            )
+    return kind(**saved["settings"] | given(flags))
+
+
+def _read_settings(file: Path) -> _SettingsFile:
+    try:
+        content = json.loads(file.read_bytes())
+    except ValueError as error:
+        raise FuserecError(f"{file} is not JSON: {error}.") from None
+    match content:
+        case {"model": str(model), "settings": dict(settings)}:
+            return _SettingsFile(model=model, settings=settings)
+    raise FuserecError(f'{file} must hold {{"model": NAME, "settings": {{...}}}}.')
 
 
 @Parameter(name="*", group="Running")
@@ -86,27 +115,43 @@ class RunOptions:
 
     Args:
         seed: Fixes every random choice. On a CPU the same seed gives the same model.
-        device: cpu, cuda, cuda:1 and so on, or auto for a GPU if there is one.
-        kernels: tuned, float32 (tuned, with no bfloat16) or plain (ordinary PyTorch).
         resume: Go on from the last checkpoint of a run that was stopped.
         checkpoint_seconds: The time between checkpoints.
     """
 
     seed: int = 0
-    device: str = "auto"
-    kernels: Kernels = "tuned"
-    resume: Annotated[bool, Parameter(negative=())] = False
+    device: Device = "auto"
+    kernels: Annotated[Kernels, KERNELS] = "tuned"
+    resume: Flag = False
     checkpoint_seconds: float = 60.0
 
 
-def fit_and_save(fit: Callable[..., "Recommender"], output: Path, options: RunOptions) -> None:
-    """Checkpoints lie beside the model until it is saved. Of several processes, the first saves it."""
-    from fuserec.ranking.storage import check_destination
+def is_first_process() -> bool:
+    """Of the processes that torchrun starts, only the first locks, saves and prints."""
+    rank, _ = rank_and_size()
+    return rank == 0
 
-    check_destination(output)
-    checkpoints = output.resolve().with_name(f".{output.resolve().name}.checkpoints")
-    rec = fit(checkpoints=checkpoints, **vars(options))
-    if rank_and_size()[0] == 0:
+
+@contextmanager
+def writing_model(output: Path, inputs: Iterable[Path | None]) -> Iterator[None]:
+    """Check a model's destination, and hold its lock for all of a command's work.
+
+    Args:
+        output: The model's folder.
+        inputs: What the command reads, other than a model.
+    """
+    from fuserec import files
+
+    files.check_model_folder(output)
+    protect(inputs, [model_file(output), output / CHECKPOINTS])
+    with files.lock(output) if is_first_process() else nullcontext():
+        yield
+
+
+def save(rec: "Recommender", output: Path) -> None:
+    """Save `rec` in the folder `output`, remove the checkpoints that led to it, and describe it."""
+    if is_first_process():
         rec.save(output)
-        shutil.rmtree(checkpoints, ignore_errors=True)
-        print(summary(rec), f"Saved to {output}", sep="\n")
+        shutil.rmtree(output / CHECKPOINTS, ignore_errors=True)
+        print(summary(rec))
+        print(f"Saved to {output}")

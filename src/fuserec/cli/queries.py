@@ -9,11 +9,15 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from fuserec.cli.flags import OUTPUT
+from fuserec.cli.inputs import protect
+
 Model = Annotated[Path, Parameter(help="The folder of a saved model.")]
 Count = Annotated[int, Parameter(name="-k", help="How many to list.")]
 Output = Annotated[
     Path | None,
-    Parameter(name=("-o", "--output"), help="A .csv, .parquet or .jsonl file. By default, standard output."),
+    OUTPUT,
+    Parameter(help="A .csv, .parquet or .jsonl file. By default, standard output."),
 ]
 Recall = Annotated[
     float | None,
@@ -21,11 +25,33 @@ Recall = Annotated[
         help="For millions of items: search an index that finds this share of the exact top 10, as 0.95."
     ),
 ]
-Flag = Annotated[bool, Parameter(negative=())]
 IdList = Annotated[list[str] | None, Parameter(negative=(), json_list=False)]
 
 
+def model_file(folder: Path) -> Path:
+    """The one file in a model's `folder` that is the model. The user may keep others there."""
+    from fuserec.files import MODEL_FILE
+
+    return folder / MODEL_FILE
+
+
+def check_output(output: Path | None, model: Path, *inputs: Path | None) -> None:
+    """Refuse a query's output before any work, if it is an input or cannot be written.
+
+    Args:
+        output: The file for the results, or None for standard output.
+        model: The model's folder.
+        *inputs: Whatever else the query reads.
+    """
+    from fuserec.io import results
+
+    if output is not None:
+        results.check_destination(output)
+        protect([model_file(model), *inputs], [output])
+
+
 def tell(message: object) -> None:
+    """Print `message` on standard error, as one line that a terminal will not act on."""
     from fuserec.io.escaping import printable
 
     print(printable(str(message)), file=sys.stderr)

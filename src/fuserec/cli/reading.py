@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 import fuserec
 from fuserec import progress
+from fuserec.cli.flags import given
 from fuserec.io import options as library
 
 if TYPE_CHECKING:
@@ -25,15 +26,40 @@ Data = Annotated[
 class ReadOptions(library.ReadOptions):
     __doc__ = library.ReadOptions.__doc__
 
+    def files(self) -> list[Path]:
+        """What these options name to be read beside the log, such as titles."""
+        return [value for value in vars(self).values() if isinstance(value, Path)]
+
 
 def read_data(paths: Sequence[Path] | Path, options: ReadOptions) -> "Interactions":
-    """Read a log, and say on standard error what was detected and what was dropped."""
+    """Read a log, and say on standard error what was detected and what was dropped.
+
+    Args:
+        paths: Its files or folders.
+        options: The reading flags.
+    """
+    return _announced(fuserec.read(paths, **given(options)))
+
+
+def read_later(paths: Sequence[Path] | Path, options: ReadOptions, first: "Interactions") -> "Interactions":
+    """Like `read_data`, for a log that follows another. It may have no events.
+
+    Args:
+        paths: Its files or folders.
+        options: The reading flags. Those that were given win.
+        first: The earlier log, such as a model's, whose way of reading applies to this one.
+    """
+    from fuserec.io.reading import as_log
+
+    return _announced(as_log(paths, like=first.reading, **given(options)))
+
+
+def _announced(data: "Interactions") -> "Interactions":
     from fuserec.io.escaping import printable
 
-    data: Interactions = fuserec.read(paths, **vars(options))
-    dropped = [
-        f"Dropped {count:,} row{'s' * (count != 1)}: {reason}" for reason, count in data.dropped.items()
-    ]
-    for line in (*data.notes, *dropped):
-        progress.say(printable(line))
+    for note in data.notes:
+        progress.say(printable(note))
+    for reason, count in data.dropped.items():
+        rows = "row" if count == 1 else "rows"
+        progress.say(printable(f"Dropped {count:,} {rows}: {reason}"))
     return data

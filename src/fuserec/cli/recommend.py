@@ -6,8 +6,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import fuserec
-from fuserec.cli.queries import Count, Flag, IdList, Model, Output, Recall, plain_warnings, tell
-from fuserec.cli.reading import ReadOptions, read_data
+from fuserec.cli.flags import Flag
+from fuserec.cli.queries import Count, IdList, Model, Output, Recall, check_output, plain_warnings, tell
+from fuserec.cli.reading import ReadOptions, read_later
 from fuserec.errors import FuserecError
 
 
@@ -32,7 +33,8 @@ def recommend(
     Args:
         users: Their ids. Put `--` before ids that start with a hyphen.
         everyone: Every user of the model.
-        histories: A log of new users, or of known users' fresh events. Each of its users gets a list.
+        histories: A log of new users, or of known users' fresh events. Each of its users gets a list. It is
+            read as the model's own log was, except where a flag says otherwise.
         allow: Recommend only this item. Repeat it for more.
         allow_file: Recommend only the items in this file, one id a line.
         deny: Never recommend this item. Repeat it for more.
@@ -44,19 +46,25 @@ def recommend(
 
     if bool(users) + everyone + bool(histories) != 1:
         raise FuserecError("Say whom to recommend for, in one way: user ids, --all or --histories.")
-    allow, deny = _items(allow, allow_file), _items(deny, deny_file)
+    check_output(output, model, allow_file, deny_file, *(histories or ()), *options.files())
+    allow = _items(allow, allow_file)
+    deny = _items(deny, deny_file)
     rec = fuserec.load(model)
-    if unknown := [
-        user for user, number in zip(users, rec.data.users.find(users), strict=True) if number < 0
-    ]:
-        named = ", ".join(map(repr, unknown[:10])) + ", ..." * (len(unknown) > 10)
-        tell(f"Not in the model, so given the most popular items: {named}")
-    whom = read_data(histories, options) if histories else users or None
+    numbers = rec.data.users.find(users)
+    _tell_unknown([user for user, number in zip(users, numbers, strict=True) if number < 0])
+    whom = read_later(histories, options, rec.data) if histories else users or None
     if approximate is not None:
         rec = rec.indexed(approximate)
         tell(describe(rec.index))
     with plain_warnings():
         write(rec.stream(whom, k, allow=allow, deny=deny, include_seen=include_seen), output)
+
+
+def _tell_unknown(users: list[str]) -> None:
+    if users:
+        named = ", ".join(map(repr, users[:10]))
+        more = ", ..." if len(users) > 10 else ""
+        tell(f"Not in the model, so given the most popular items: {named}{more}")
 
 
 def _items(ids: list[str] | None, file: Path | None) -> list[str] | None:

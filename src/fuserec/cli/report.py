@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import fuserec
-from fuserec.cli.compare import print_table
+from fuserec.cli.protocol import print_table
 
 
 def report(folder: Path, /) -> None:

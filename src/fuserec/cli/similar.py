@@ -1,7 +1,7 @@
 """`fuserec similar`."""
 
 import fuserec
-from fuserec.cli.queries import Count, Model, Output
+from fuserec.cli.queries import Count, Model, Output, check_output
 from fuserec.errors import FuserecError
 
 
@@ -16,6 +16,7 @@ def similar(
     """
     from fuserec.cli.output import write
 
+    check_output(output, model)
     if item is not None and user is None:
         write([fuserec.load(model).similar_items(item, k)], output)
     elif item is None and user is not None:

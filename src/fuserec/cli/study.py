@@ -1,7 +1,8 @@
 """`fuserec study`."""
 
 import fuserec
-from fuserec.cli.compare import LogOptions, ProtocolOptions, Words, finish, print_table
+from fuserec.cli.flags import Words, varied_settings
+from fuserec.cli.protocol import ProtocolOptions, UntitledReadOptions, finish, prepare, print_table
 from fuserec.cli.reading import Data
 from fuserec.errors import FuserecError
 
@@ -14,7 +15,7 @@ def study(
     models: Words = (),
     vary: Words = (),
     protocol: ProtocolOptions = ProtocolOptions(),
-    options: LogOptions = LogOptions(),
+    options: UntitledReadOptions = UntitledReadOptions(),
 ) -> None:
     """Run one of the paper's studies.
 
@@ -30,11 +31,14 @@ def study(
         raise FuserecError("--title names one table, so it goes with one study.")
     if vary and "sensitivity" not in names:
         raise FuserecError("--vary goes with the sensitivity study.")
-    grid = {setting: values.split(",") for setting, _, values in (one.partition("=") for one in vary)}
-    arguments, tables = protocol.arguments(data, options), []
+    grid = {setting: values.split(",") for setting, values in varied_settings(vary).items()}
+    keywords = protocol.keywords()
+    log, test, output = prepare(data, protocol, options)
+    tables = []
     for number, one in enumerate(names, 1):
-        report = {"report": protocol.report and number == len(names)}
+        keywords["report"] = protocol.report and number == len(names)  # one report shows every table
         varied = grid if grid and one == "sensitivity" else None
-        tables.append(fuserec.study(one, models=models, vary=varied, **arguments | report))
-        print_table(tables[-1])
-    finish(tables, arguments["output"])
+        table = fuserec.study(one, log, test, models=models, vary=varied, output=output, **keywords)
+        print_table(table)
+        tables.append(table)
+    finish(tables, output)

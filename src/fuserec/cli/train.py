@@ -1,11 +1,17 @@
 """`fuserec train`."""
 
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from fuserec.cli.fitting import NAMES, Destination, RunOptions, SettingFlags, build, fit_and_save
+from fuserec.cli.fitting import (
+    CHECKPOINTS,
+    Destination,
+    ModelName,
+    RunOptions,
+    SettingFlags,
+    build,
+    save,
+    writing_model,
+)
 from fuserec.cli.reading import Data, ReadOptions, read_data
 
 
@@ -14,12 +20,18 @@ def train(
     /,
     *,
     output: Destination,
-    model: Annotated[str | None, Parameter(help=f"{NAMES}, or module:Class. By default, auto.")] = None,
-    settings: Annotated[Path | None, Parameter(help="A settings file, such as `tune` writes.")] = None,
+    model: ModelName = None,
+    settings: Path | None = None,
     flags: SettingFlags = SettingFlags(),
     run: RunOptions = RunOptions(),
     options: ReadOptions = ReadOptions(),
 ) -> None:
-    """Train a model and save it."""
+    """Train a model and save it.
+
+    Args:
+        settings: A settings file, such as `tune` writes.
+    """
     chosen = build(model, settings, flags)
-    fit_and_save(lambda **run: chosen.fit(read_data(data, options), **run), output, run)
+    with writing_model(output, [*data, *options.files(), settings]):
+        rec = chosen.fit(read_data(data, options), checkpoints=output / CHECKPOINTS, **vars(run))
+        save(rec, output)

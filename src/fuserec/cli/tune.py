@@ -4,11 +4,10 @@ from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
-
 import fuserec
-from fuserec.cli.compare import Words
-from fuserec.cli.fitting import NAMES, SettingFlags, build
+from fuserec.cli.fitting import ModelName, SettingFlags, build
+from fuserec.cli.flags import KERNELS, OUTPUT, Device, Words, varied_settings
+from fuserec.cli.inputs import protect
 from fuserec.cli.reading import Data, ReadOptions, read_data
 from fuserec.training.run import Kernels
 
@@ -17,14 +16,14 @@ def tune(
     data: Data,
     /,
     *,
-    output: Annotated[Path, Parameter(name=("-o", "--output"))] = Path("settings.json"),
-    model: Annotated[str | None, Parameter(help=f"{NAMES}, or module:Class. By default, auto.")] = None,
+    output: Annotated[Path, OUTPUT] = Path("settings.json"),
+    model: ModelName = None,
     trials: int = 30,
     seconds: float | None = None,
     vary: Words = (),
     seed: int = 0,
-    device: str = "auto",
-    kernels: Kernels = "tuned",
+    device: Device = "auto",
+    kernels: Annotated[Kernels, KERNELS] = "tuned",
     flags: SettingFlags = SettingFlags(),
     options: ReadOptions = ReadOptions(),
 ) -> None:
@@ -36,20 +35,30 @@ def tune(
         seconds: No trial but the first starts after this long.
         vary: What to search in place of the usual settings, such as temperature=0.1..0.5 dim=32,64,128.
         seed: Fixes the held-out part, the search and each training.
-        device: cpu, cuda, cuda:1 and so on, or auto for a GPU if there is one.
-        kernels: tuned, float32 (tuned, with no bfloat16) or plain (ordinary PyTorch).
     """
     from fuserec.selection.tuning import described
 
-    given, space = build(model, None, flags), dict(one.partition("=")[::2] for one in vary)
+    if output.suffix == ".json":  # `tune` itself refuses any other name
+        protect([*data, *options.files()], [output, output.with_suffix(".trials.jsonl")])
+    start = build(model, None, flags)
     best = fuserec.tune(
-        read_data(data, options), given, trials=trials, seconds=seconds, vary=space, output=output,
-        seed=seed, device=device, kernels=kernels,
-    )  # fmt: skip
-    counts, about = Counter(trial["outcome"] for trial in best.trials), best.validation
+        read_data(data, options),
+        start,
+        trials=trials,
+        seconds=seconds,
+        vary=varied_settings(vary),
+        output=output,
+        seed=seed,
+        device=device,
+        kernels=kernels,
+    )
+    outcomes = Counter(trial["outcome"] for trial in best.trials)
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
+    about = best.validation
     scores = {"tuned": best.score, "as given": best.first_score, "popularity": about["scores"]["popularity"]}
-    print(f"Trials of {best.name}: {', '.join(f'{count} {outcome}' for outcome, count in counts.items())}.")
+    print(f"Trials of {best.name}: {counts}.")
     print(f"Best: {described(best.drawn)}")
     print(f"Validation {about['metric']} ({about['users']:,} users), which flatters the best of many trials:")
-    print(*(f"  {name:<12}{score:.4f}" for name, score in scores.items()), sep="\n")
+    for name, score in scores.items():
+        print(f"  {name:<12}{score:.4f}")
     print(f"Saved to {output}, for `fuserec train DATA --settings {output} -o MODEL`")

@@ -1,14 +1,18 @@
 """`fuserec update`."""
 
-from typing import Annotated
-
-from cyclopts import Parameter
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import fuserec
-from fuserec.cli.fitting import Destination, RunOptions, fit_and_save
+from fuserec.cli.fitting import CHECKPOINTS, Destination, RunOptions, is_first_process, save, writing_model
+from fuserec.cli.flags import Flag
 from fuserec.cli.queries import Model
-from fuserec.cli.reading import Data, ReadOptions, read_data
+from fuserec.cli.reading import Data, ReadOptions, read_later
+from fuserec.errors import FuserecError
 from fuserec.models import named
+
+if TYPE_CHECKING:
+    from fuserec.ranking import Recommender
 
 
 def update(
@@ -17,15 +21,38 @@ def update(
     /,
     *,
     output: Destination,
-    kind: Annotated[
-        str | None, Parameter(help="For a model defined outside fuserec, its module:Class.")
-    ] = None,
+    kind: str | None = None,
+    accept_new_ids: Flag = False,
     run: RunOptions = RunOptions(),
     options: ReadOptions = ReadOptions(),
 ) -> None:
-    """Go on training a saved model with new interactions. The output may be the model itself."""
+    """Go on training a saved model with new interactions. The output may be the model itself.
+
+    DATA is read as the model's own log was, except where a flag says otherwise.
+
+    Args:
+        kind: For a model defined outside fuserec, its module:Class.
+        accept_new_ids: Take the ids as they are, even if the columns seem swapped or leading zeros changed.
+    """
     if kind is not None:
         named(kind)
-    fit_and_save(
-        lambda **run: fuserec.update(fuserec.load(model), read_data(data, options), **run), output, run
-    )
+    if not model.exists():  # taking the lock would make the folder
+        raise FuserecError(f"No model at {model}: there is no such folder.")
+    with writing_model(output, [*data, *options.files()]):
+        old = fuserec.load(model)
+        day = read_later(data, options, old.data)
+        new = fuserec.update(
+            old, day, accept_new_ids=accept_new_ids, checkpoints=output / CHECKPOINTS, **vars(run)
+        )
+        if new is not old:
+            save(new, output)
+        elif is_first_process():
+            _keep(old, model, output)
+
+
+def _keep(rec: "Recommender", model: Path, output: Path) -> None:
+    """The model's own file is left alone, so that no server reloads it and no backup copies it."""
+    print(f"Nothing new to learn, so {model} is unchanged.")
+    if not output.samefile(model):
+        rec.save(output)
+        print(f"Saved the same model to {output}")

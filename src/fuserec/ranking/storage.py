@@ -15,19 +15,13 @@ from fuserec.errors import FuserecError
 from fuserec.ranking.scorer import Factors, Neighbours, Scorer
 
 FORMAT = 1
-FILE = "fuserec.safetensors"
+FILE = files.MODEL_FILE
 Arrays = dict[str, NDArray[Any]]
-
-
-def check_destination(folder: Path) -> None:
-    """Refuse a place that holds something other than a model, or that cannot be written."""
-    files.check_folder(folder, FILE, "a fuserec model")
 
 
 def write(
     folder: Path, data: Interactions, scorer: Scorer, info: Mapping[str, Any], state: Mapping[str, Floats]
 ) -> None:
-    check_destination(folder)
     factors, neighbours = scorer.factors, scorer.neighbours
     arrays = {
         "labels.users": _pack(data.users.text),
@@ -56,7 +50,8 @@ def write(
         "history_power": neighbours.power if neighbours else 0.0,
         "info": info,
     }
-    files.write_arrays(folder / FILE, {name: a for name, a in arrays.items() if a is not None}, header)
+    with files.lock(folder):
+        files.write_arrays(folder / FILE, {name: a for name, a in arrays.items() if a is not None}, header)
 
 
 def read(folder: Path) -> tuple[Interactions, Scorer, dict[str, Any], Arrays]:

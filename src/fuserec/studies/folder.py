@@ -32,6 +32,13 @@ def key_of(identity: Json) -> str:
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def replaced_files(path: Path) -> list[Path]:
+    """What a further study in the folder `path` may write over. Any table can take any title."""
+    if not (path / MARKER).is_file():
+        return []
+    return [path / MARKER, path / "plans", path / "report.html", *path.glob("*.csv"), *path.glob("*.svg")]
+
+
 class Folder:
     def __init__(self, path: Path) -> None:
         if not (path / MARKER).is_file():
@@ -70,7 +77,7 @@ class Folder:
     def save(self, key: str, result: Result) -> None:
         counts = {"relevant": result.relevant.astype(np.int32), "degrees": result.degrees.astype(np.int32)}
         arrays: Json = {"hits": np.packbits(result.hits, axis=1), **counts}
-        files.write_arrays(self._run(key), arrays, result.facts | {"data": self.split})
+        files.write_arrays(self._run(key), arrays, result.facts | {"data": self.split}, private=False)
 
     def _run(self, key: str) -> Path:
         return self.path / "runs" / f"{key}.safetensors"

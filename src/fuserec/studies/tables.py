@@ -9,12 +9,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import csv
 
-from fuserec import files
 from fuserec.arrays import Mask
 from fuserec.evaluation.metrics import PerUser, metrics
-from fuserec.io.escaping import escape_cells
+from fuserec.io import results
 from fuserec.studies import published, statistics
 from fuserec.studies.folder import Folder, Json, Result
 
@@ -103,11 +101,9 @@ def every_run(folder: Folder, ks: list[int]) -> list[Json]:
 
 
 def write_csv(rows: list[Json], path: Path) -> None:
+    """Write `rows` to `path`, with only the columns that some row fills."""
     names = dict.fromkeys(name for row in rows for name in row if row[name] not in (None, ""))
-    columns = {name: pa.array([row.get(name) for row in rows]) for name in names}
-    inert = {name: escape_cells(c) if c.type == pa.string() else c for name, c in columns.items()}
-    with files.replacing(path) as partial:
-        csv.write_csv(pa.table(inert), partial)
+    results.write([pa.table({name: [row.get(name) for row in rows] for name in names})], path)
 
 
 def _scores(run: Result, ks: list[int]) -> dict[str, PerUser]:
