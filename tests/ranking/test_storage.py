@@ -132,7 +132,10 @@ def test_a_write_that_runs_out_of_room_leaves_the_old_model(saved):
             bigger.save(saved.parent)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert load(saved.parent).info["model"] == FULL and list(saved.parent.iterdir()) == [saved]
+    assert load(saved.parent).info["model"] == FULL and set(saved.parent.iterdir()) == {
+        saved,
+        saved.parent / ".lock",
+    }
 
 
 @posix
@@ -142,6 +145,7 @@ def test_a_killed_save_leaves_a_whole_model(tmp_path):
     expected, interrupted = [rec.recommend() for rec in models], 0
     models[0].save(tmp_path)
     for wait in np.random.default_rng(0).uniform(0, 0.03, 20):
+        left = set(tmp_path.glob(".partial-*"))
         if not (child := os.fork()):
             try:
                 while True:
@@ -149,7 +153,7 @@ def test_a_killed_save_leaves_a_whole_model(tmp_path):
                         rec.save(tmp_path)
             finally:
                 os._exit(1)
-        while not any(tmp_path.glob(f".partial-{child}-*")):
+        while set(tmp_path.glob(".partial-*")) <= left:
             assert os.waitpid(child, os.WNOHANG) == (0, 0)
         time.sleep(wait)
         os.kill(child, signal.SIGKILL)
@@ -158,4 +162,4 @@ def test_a_killed_save_leaves_a_whole_model(tmp_path):
         assert load(tmp_path).recommend() in expected
     assert interrupted
     models[0].save(tmp_path)
-    assert [path.name for path in tmp_path.iterdir()] == [storage.FILE]
+    assert {path.name for path in tmp_path.iterdir()} == {storage.FILE, ".lock"}
