@@ -73,7 +73,7 @@ def test_otherwise_the_test_data_changes_no_setting(split, tmp_path, options):
         model = "lightgcn:epochs=3,learning_rate=0.1,batch_size=512"
         fuserec.compare(train, held, models=model, seeds=1, output=tmp_path / name, report=False, **options)
         folder = Folder(tmp_path / name)
-        facts = folder.load(folder.keys()[0]).facts
+        facts = folder.load(folder.run_keys()[0]).facts
         settings.append((facts["settings"], facts["validation"]))
     assert settings[0] == settings[1] and settings[0][1]["by"] == "random"
 

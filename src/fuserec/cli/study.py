@@ -26,7 +26,9 @@ def study(
     """
     from fuserec.studies import designs
 
-    names = list(designs.MODELS) if name == "all" else list(map(designs.checked, name.split(",")))
+    names = list(designs.MODELS) if name == "all" else name.split(",")
+    for one in names:
+        designs.check_name(one)
     if protocol.title and len(names) > 1:
         raise FuserecError("--title names one table, so it goes with one study.")
     if vary and "sensitivity" not in names:

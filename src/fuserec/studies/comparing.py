@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from fuserec import progress
 from fuserec.data import Interactions
@@ -17,10 +16,15 @@ from fuserec.evaluation.metrics import ndcg
 from fuserec.io.escaping import printable
 from fuserec.studies import designs
 from fuserec.studies.entries import Entry, Models, entries
-from fuserec.studies.folder import Folder, Json, key_of
+from fuserec.studies.folder import Folder, Json, Plan, PlannedEntry, SplitRecord, key_of
 from fuserec.studies.protocol import Protocol
 from fuserec.studies.published import method_of
 from fuserec.studies.tables import Table, every_run, tabulate, write_csv
+
+
+class _Job(NamedTuple):
+    entry: Entry
+    seed: int
 
 
 def compare(data: Any, test: Any = None, *, models: Models, **options: Any) -> Table:
@@ -28,12 +32,13 @@ def compare(data: Any, test: Any = None, *, models: Models, **options: Any) -> T
 
     Args:
         data: The training log, or anything that `read` takes. With no `test`, it is split.
+        test: The held-out log, in the same forms.
         models: Model objects, or text such as "hfgcl,sgl:augmentation=nd,epochs=10". A mapping gives labels.
-        options: Those of `Protocol`.
+        **options: Those of `Protocol`.
     """
     protocol = Protocol(**options)
     given = entries(models, protocol.preset, protocol.choose_epoch, protocol.settings)
-    return _conduct("compare", lambda train: given, data, test, protocol)
+    return _run_study("compare", lambda train: given, data, test, protocol)
 
 
 def study(
@@ -45,14 +50,18 @@ def study(
     vary: designs.Grid | None = None,
     **options: Any,
 ) -> Table:
-    """Run one of the paper's studies, by default under its preset. The other arguments are `compare`'s.
+    """Run one of the paper's studies, by default under its preset.
 
     Args:
         name: overall, ablation, efficiency, sparsity or sensitivity.
+        data: The training log, or anything that `read` takes. With no `test`, it is split.
+        test: The held-out log, in the same forms.
         models: In place of the paper's. Ablation and sensitivity vary the first.
         vary: For sensitivity, the values of each setting, in place of those of τ, λ1, h and α.
+        **options: Those of `Protocol`.
     """
-    if designs.checked(name) != "sensitivity" and vary:
+    designs.check_name(name)
+    if name != "sensitivity" and vary:
         raise FuserecError(f"Only the sensitivity study varies settings, and {name} does not.")
     # No published number of epochs suits an ablation: without its contrastive loss, HFGCL needs hundreds.
     usual: Json = {"preset": "paper", "choose_epoch": "validation" if name == "ablation" else "fixed"}
@@ -64,47 +73,39 @@ def study(
             return designs.sensitivity(given, vary, train)
         return designs.ablation(given) if name == "ablation" else given
 
-    return _conduct(name, design, data, test, protocol)
+    return _run_study(name, design, data, test, protocol)
 
 
 def report(output: Path | str) -> list[Table]:
-    """Write a folder's tables, plots and report again from its stored runs, with no data and no training."""
+    """Write a folder's tables, plots and report again from its stored runs, with no data and no training.
+
+    Args:
+        output: What `compare` or `study` wrote, finished or not.
+    """
     folder = Folder(Path(output))
     tables = _write_tables(folder, folder.plans())
     _page_writer()(folder, tables)
     return tables
 
 
-def _conduct(
+def _run_study(
     name: str, design: Callable[[Interactions], list[Entry]], data: Any, test: Any, protocol: Protocol
 ) -> Table:
     train, test, split = protocol.divide(data, test)
-    holdout, asked = Holdout.of(train, test), design(train)
+    holdout = Holdout.of(train, test)
+    designed = design(train)
     if not len(holdout.users):
         raise FuserecError("Nobody can be scored: no training user has a new item in the test data.")
-    shared = {"depth": protocol.depth, "device": protocol.device, "kernels": protocol.kernels}
-    shared |= {"train": split["train"], "test": split["test"]}
-    keys = [
-        {seed: key_of(entry.identity(train) | shared | {"seed": seed}) for seed in protocol.seed_list}
-        for entry in asked
-    ]
-    rows = [
-        {"label": e.shown, "group": e.group, "value": e.value, "method": method_of(e.model), "runs": runs}
-        for e, runs in zip(asked, keys, strict=True)
-    ]
-    plan = {
-        "study": name,
-        "title": protocol.title or name,
-        "ks": list(map(int, protocol.ks)),
-        "entries": rows,
-    }
+    planned = [_planned(entry, train, split, protocol) for entry in designed]
+    plan = Plan(study=name, title=protocol.title or name, ks=list(map(int, protocol.ks)), entries=planned)
+    # Seed by seed, so that a study that is cut short has every model once before any twice.
+    jobs: dict[str, _Job] = {}
+    for seed in protocol.seed_list:
+        for entry, row in zip(designed, planned, strict=True):
+            jobs.setdefault(row["runs"][str(seed)], _Job(entry, seed))
     with TemporaryDirectory() if protocol.output is None else nullcontext(protocol.output) as place:
         folder = Folder.for_split(Path(place), split)
-        # Seed by seed, so that a study that is cut short has every model once before any twice.
-        runs: dict[str, tuple[Entry, int]] = {}
-        for seed, (entry, key) in product(protocol.seed_list, zip(asked, keys, strict=True)):
-            runs.setdefault(key[seed], (entry, seed))
-        _run(folder, plan, runs, train, holdout, protocol)
+        _run_missing(folder, plan, jobs, train, holdout, protocol)
         if protocol.output is None or not protocol.report:
             return _write_tables(folder, [plan])[0]
         tables = _write_tables(folder, folder.plans())
@@ -115,25 +116,36 @@ def _conduct(
         return next(table for table in tables if table.title == plan["title"])
 
 
-def _run(
+def _planned(entry: Entry, train: Interactions, split: SplitRecord, protocol: Protocol) -> PlannedEntry:
+    identity = entry.identity(train)
+    identity |= {"depth": protocol.depth, "device": protocol.device, "kernels": protocol.kernels}
+    identity |= {"train": split["train"], "test": split["test"]}
+    runs = {str(seed): key_of(identity | {"seed": seed}) for seed in protocol.seed_list}
+    method = method_of(entry.model)
+    return PlannedEntry(label=entry.shown, group=entry.group, value=entry.value, method=method, runs=runs)
+
+
+def _run_missing(
     folder: Folder,
-    plan: Json,
-    runs: dict[str, tuple[Entry, int]],
+    plan: Plan,
+    jobs: dict[str, _Job],
     train: Interactions,
     holdout: Holdout,
     protocol: Protocol,
 ) -> None:
-    if not (lacking := [key for key in runs if folder.load(key) is None]):
-        return folder.save_plan(plan)
+    missing = [key for key in jobs if folder.load(key) is None]
+    if not missing:
+        folder.save_plan(plan)
+        return
     from torch import OutOfMemoryError
 
     from fuserec.studies.running import Runner
 
     runner = Runner(train, holdout, protocol.depth, protocol.device, protocol.kernels)
     folder.save_plan(plan)
-    for number, key in enumerate(lacking, len(runs) - len(lacking) + 1):
-        entry, seed = runs[key]
-        what = printable(f"[{number}/{len(runs)}] {entry.shown}, seed {seed}")
+    for number, key in enumerate(missing, len(jobs) - len(missing) + 1):
+        entry, seed = jobs[key]
+        what = printable(f"[{number}/{len(jobs)}] {entry.shown}, seed {seed}")
         try:
             result = runner(entry, seed)
         except (FuserecError, MemoryError, OutOfMemoryError) as error:  # which the other runs need not share
@@ -144,17 +156,23 @@ def _run(
         progress.say(f"{what}: ndcg@20 {score:.4f} in {result.facts['seconds']:.1f} s")
 
 
-def _write_tables(folder: Folder, plans: list[Json]) -> list[Table]:
+def _write_tables(folder: Folder, plans: list[Plan]) -> list[Table]:
     tables = [tabulate(folder, plan) for plan in plans]
     for table in tables:
         write_csv(table.rows, folder.path / f"{table.title}.csv")
         if table.study == "efficiency":
-            names = "model", "epoch", "seconds", "ndcg@20"
-            points = [(label, *point) for label, curve in table.curves.items() for point in curve]
-            rows = [dict(zip(names, point, strict=True)) for point in points]
-            write_csv(rows, folder.path / f"{table.title}.curves.csv")
-    write_csv(every_run(folder, sorted({k for table in tables for k in table.ks})), folder.path / "runs.csv")
+            write_csv(_curve_rows(table), folder.path / f"{table.title}.curves.csv")
+    ks = sorted({k for table in tables for k in table.ks})
+    write_csv(every_run(folder, ks), folder.path / "runs.csv")
     return tables
+
+
+def _curve_rows(table: Table) -> list[Json]:
+    return [
+        {"model": label, "epoch": epoch, "seconds": seconds, "ndcg@20": score}
+        for label, curve in table.curves.items()
+        for epoch, seconds, score in curve
+    ]
 
 
 def _page_writer() -> Callable[[Folder, list[Table]], None]:

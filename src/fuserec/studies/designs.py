@@ -26,43 +26,51 @@ GRID: Grid = {
 }
 
 
-def checked(name: str) -> str:
+def check_name(name: str) -> None:
+    """Refuse a `name` that no study has."""
     if name not in MODELS:
         raise FuserecError(f"There is no study {name!r}. Choose from: {', '.join(MODELS)}.")
-    return name
 
 
 def ablation(given: list[Entry]) -> list[Entry]:
-    """The first model, its ablations, and then any other models for comparison."""
-    base, *others = given
-    if not isinstance(base.model, HFGCL):
-        raise FuserecError(f"The ablations are of hfgcl, so it must be the first model, not {base.label}.")
+    """The first of the `given` models, its ablations, and then the others for comparison."""
+    reference, *others = given
+    if not isinstance(reference.model, HFGCL):
+        raise FuserecError(
+            f"The ablations are of hfgcl, so it must be the first model, not {reference.label}."
+        )
     variants = [
-        replace(base, label=f"{base.label} {name}", model=base.model.with_settings(**changes))
+        replace(reference, label=f"{reference.label} {name}", model=reference.model.with_settings(**changes))
         for name, changes in ABLATIONS.items()
     ]
-    return [base, *variants, *others]
+    return [reference, *variants, *others]
 
 
 def sensitivity(given: list[Entry], grid: Grid | None, train: Interactions) -> list[Entry]:
-    """One setting at a time. Each group begins with the model as it was given."""
-    base, found = given[0], []
-    usual = base.model.resolved(train)
+    """One setting at a time. Each group begins with the model as it was given.
+
+    Args:
+        given: The first of these is varied.
+        grid: The values of each setting, or None for the paper's.
+        train: The training log, on which a preset's values may depend.
+    """
+    reference = given[0]
+    usual = reference.model.resolved(train)
     if grid is None:
         grid = GRID if isinstance(usual, HFGCL) else {}
     if not grid:
-        raise FuserecError(f"Say which settings of {base.label} to vary, such as temperature=0.1,0.2,0.3.")
+        raise FuserecError(
+            f"Say which settings of {reference.label} to vary, such as temperature=0.1,0.2,0.3."
+        )
+    variants = []
     for name, values in grid.items():
-        models = {
-            getattr(model := base.model.with_settings(**{name: value}), name): model for value in values
-        }
-        models = {getattr(usual, name): base.model} | {
-            value: model for value, model in models.items() if value != getattr(usual, name)
-        }
-        if not all(isinstance(value, int | float) for value in models):
-            raise FuserecError(f"Only numbers can be varied. Use `compare` for the values of {name}.")
-        found += [
-            replace(base, label=f"{base.label} {name}={value:g}", model=model, group=name, value=value)
-            for value, model in models.items()
-        ]
-    return found
+        models = {getattr(usual, name, None): reference.model}
+        for value in values:
+            model = reference.model.with_settings(**{name: value})
+            models.setdefault(getattr(model, name), model)  # as parsed, so 0.2 and "0.20" are one
+        for number, model in models.items():
+            if not isinstance(number, int | float):
+                raise FuserecError(f"Only numbers can be varied. Use `compare` for the values of {name}.")
+            label = f"{reference.label} {name}={number:g}"
+            variants.append(replace(reference, label=label, model=model, group=name, value=number))
+    return variants

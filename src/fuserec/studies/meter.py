@@ -20,16 +20,20 @@ class Meter:
 
     def __init__(self, device: torch.device) -> None:
         self._card = device if device.type == "cuda" else None
-        self._process, self._done, self._counting = psutil.Process(), threading.Event(), False
-        self.seconds, self._host, self._device = 0.0, 0, 0
+        self._process = psutil.Process()
+        self._done = threading.Event()
+        self._counting = False
+        self.seconds = 0.0
+        self._host_peak = 0
+        self._card_peak = 0
 
     def __enter__(self) -> Self:
         gc.collect()
         if self._card:
             torch.cuda.empty_cache()
         self._resume()
-        on_card = torch.cuda.memory_allocated(self._card) if self._card else None
-        self._floors = self._process.memory_info().rss, on_card
+        self._card_start = torch.cuda.memory_allocated(self._card) if self._card else 0
+        self._host_start = self._process.memory_info().rss
         self._sampler = threading.Thread(target=self._sample, daemon=True)
         self._sampler.start()
         return self
@@ -47,11 +51,10 @@ class Meter:
         self._resume()
 
     def readings(self) -> dict[str, float | None]:
-        host, device = self._floors
         return {
             "seconds": self.seconds,
-            "memory_mb": max(self._host - host, 0) / 1e6,
-            "gpu_memory_mb": None if device is None else (self._device - device) / 1e6,
+            "memory_mb": max(self._host_peak - self._host_start, 0) / 1e6,
+            "gpu_memory_mb": (self._card_peak - self._card_start) / 1e6 if self._card else None,
         }
 
     def _resume(self) -> None:
@@ -59,21 +62,24 @@ class Meter:
             ctypes.CDLL("libc.so.6").malloc_trim(0)
         if self._card:
             torch.cuda.reset_peak_memory_stats(self._card)
-        self._counting, self._since = True, time.perf_counter()
+        self._counting = True
+        self._since = time.perf_counter()
 
     def _pause(self) -> None:
         self.seconds += time.perf_counter() - self._since
-        self._counting, self._host = False, max(self._host, self._process.memory_info().rss)
+        self._counting = False
+        self._host_peak = max(self._host_peak, self._process.memory_info().rss)
         if self._card:
-            self._device = max(self._device, torch.cuda.max_memory_allocated(self._card))
+            self._card_peak = max(self._card_peak, torch.cuda.max_memory_allocated(self._card))
 
     def _sample(self) -> None:
         while not self._done.wait(SAMPLE_SECONDS):
             if self._counting:
-                self._host = max(self._process.memory_info().rss, self._host)
+                self._host_peak = max(self._process.memory_info().rss, self._host_peak)
 
 
 def hardware(device: torch.device) -> str:
+    """The name of the `device`, for a table's notes."""
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
     threads = torch.get_num_threads()

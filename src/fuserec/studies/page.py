@@ -22,9 +22,11 @@ ABOUT = {
 
 
 def write_page(folder: Folder, tables: list[Table]) -> None:
+    """Write report.html into `folder`, with a section and a figure for each of the `tables`."""
     sections = []
     for table in sorted(tables, key=lambda table: list(ABOUT).index(table.study)):
-        if svg := plot(table) if table.rows else b"":
+        svg = plot(table) if table.rows else b""
+        if svg:
             _write(folder.path / f"{table.title}.svg", svg)
         figure = b64encode(svg).decode()
         sections.append(

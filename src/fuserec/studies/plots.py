@@ -30,10 +30,12 @@ WIDTH = 9.5
 
 
 def plot(table: Table) -> bytes:
+    """The figure that suits the study of `table`."""
     with mpl.rc_context(STYLE):  # type: ignore[arg-type]
-        figure, svg = Figure((WIDTH, 3.4), layout="constrained"), io.BytesIO()
+        figure = Figure((WIDTH, 3.4), layout="constrained")
         draw = {"efficiency": _efficiency, "sparsity": _sparsity, "sensitivity": _sensitivity}
         draw.get(table.study, _scores)(figure, table)
+        svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return svg.getvalue()
 
@@ -44,15 +46,16 @@ def _scores(figure: Figure, table: Table) -> None:
     for axes, name in zip(figure.subplots(1, 2, sharey=True), names, strict=True):
         _bars(axes, table.rows, name, name, "{:.4f}".format)
         marks = axes.plot(_column(table.rows, f"published_{name}"), np.arange(len(table.rows)), "D", c="C1")
-    if sources := " ".join(row.get("source", "") for row in table.rows).strip():
-        label = "published" + " (the ablations' match to rows is a guess)" * ("guess" in sources)
+    sources = " ".join(row.get("source", "") for row in table.rows).strip()
+    if sources:
+        label = "published (the ablations' match to rows is a guess)" if "guess" in sources else "published"
         figure.legend(marks, [label], loc="outside upper right")
 
 
 def _efficiency(figure: Figure, table: Table) -> None:
     bars = 0.8 + 0.25 * len(table.rows)
-    figure.set_figheight(bars + 3.4 * bool(table.curves))
     heights = [bars, 3.4] if table.curves else [bars]
+    figure.set_figheight(sum(heights))
     top, *below = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).flat
     titles = {"epoch_seconds": "seconds an epoch", "converge_seconds": "seconds to converge"}
     panels = (titles if table.curves else {}) | {"seconds": "total seconds"}
@@ -73,12 +76,15 @@ def _efficiency(figure: Figure, table: Table) -> None:
 
 
 def _sparsity(figure: Figure, table: Table) -> None:
-    axes, groups, models = figure.subplots(), _by(table.rows, "group"), _by(table.rows, "model")
-    width, bars = 0.8 / len(models), []
+    axes = figure.subplots()
+    groups = _by(table.rows, "group")
+    models = _by(table.rows, "model")
+    width = 0.8 / len(models)
+    bars = []
     for n, rows in enumerate(models.values()):
         places = np.arange(len(groups)) + (n + 0.5) * width - 0.4
         bars.append(axes.bar(places, _column(rows, table.metric), width, yerr=_spread(rows, table.metric)))
-        axes.bar_label(bars[-1], fmt="%.4f", padding=2, fontsize=8, rotation=90 * (len(models) > 4))
+        axes.bar_label(bars[-1], fmt="%.4f", padding=2, fontsize=8, rotation=90 if len(models) > 4 else 0)
     axes.set_xticks(
         range(len(groups)), [f"{name}\n{rows[0]['users']:,} users" for name, rows in groups.items()]
     )
@@ -95,11 +101,13 @@ def _sensitivity(figure: Figure, table: Table) -> None:
         axes.set_xticks(range(len(rows)), ticks)
         axes.set_xlabel(f"{name} ({SYMBOLS[name]})" if name in SYMBOLS else name)
         axes.grid(alpha=0.3)
-    panels[0].set_ylabel(table.metric + ON_TEST * (table.rows[0]["epoch_chosen"] == "test"))
+    on_test = table.rows[0]["epoch_chosen"] == "test"
+    panels[0].set_ylabel(table.metric + ON_TEST if on_test else table.metric)
 
 
 def _bars(axes: Axes, rows: list[Json], name: str, title: str, form: Callable[[float], str]) -> None:
-    places, values = range(len(rows)), _column(rows, name)
+    places = range(len(rows))
+    values = _column(rows, name)
     axes.barh(places, values, 0.7, xerr=_spread(rows, name), color="#9dc3e6")
     axes.set_yticks(places, [printable(row["model"]) for row in rows])
     axes.set(xlabel=title, ylim=(len(rows) - 0.5, -0.5))

@@ -15,11 +15,12 @@ from fuserec.datasets import known
 from fuserec.errors import FuserecError
 from fuserec.io.reading import as_log
 from fuserec.studies.entries import ChooseEpoch
-from fuserec.studies.folder import Json
+from fuserec.studies.folder import SplitRecord
 from fuserec.training.run import Kernels, Run
 
 TEST_SHARE = 0.2
 LONGEST = 1000
+HELD_OUT = {"random": "a random fifth, seed 0", "time": "the latest fifth", "last": "each user's last"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,8 @@ class Protocol:
         seeds: How many, counting from 0, or the seeds themselves.
         k: The lengths of the lists.
         split: With no test log, how a fifth of the data is held out: random, time or last.
+        device: cpu, cuda, cuda:1 and so on, or auto for a GPU if there is one.
+        kernels: tuned, float32 (tuned, with no bfloat16) or plain (ordinary PyTorch).
         output: The folder for results. Runs that it already holds are not repeated.
         title: The name of the table's files, so that one folder can hold several of a kind.
         report: Whether to write the HTML report and its plots.
@@ -74,16 +77,28 @@ class Protocol:
         seeds = self.seeds if isinstance(self.seeds, Iterable) else range(self.seeds)
         return list(dict.fromkeys(int(Run(seed, kernels=self.kernels).seed) for seed in seeds))
 
-    def divide(self, data: Any, test: Any) -> tuple[Interactions, Interactions, Json]:
-        """The training and test pairs, and their record."""
+    def divide(self, data: Any, test: Any) -> tuple[Interactions, Interactions, SplitRecord]:
+        """The training log, the test log and their record.
+
+        Args:
+            data: The training log, or anything that `read` takes.
+            test: The same for the test log, or None to hold out a part of `data`.
+        """
         train = as_log(data)
         if test is None:
             train, test = train.split(TEST_SHARE, self.split, seed=0)
-            how = {"random": "a random fifth, seed 0", "time": "the latest fifth", "last": "each user's last"}
-            split = f"{how[self.split]}, held out"
+            how = f"{HELD_OUT[self.split]}, held out"
         else:
-            test, split = as_log(test, train.reading), "given"
-        record = {"train": train.fingerprint, "test": test.fingerprint, "split": split}
-        sizes = {"users": len(train.users), "items": len(train.items)}
-        pairs = {"train_pairs": len(train), "test_pairs": len(test)}
-        return train, test, record | sizes | pairs | {"benchmark": known.recognise(train, test)}
+            test = as_log(test, like=train.reading)
+            how = "given"
+        record = SplitRecord(
+            train=train.fingerprint,
+            test=test.fingerprint,
+            split=how,
+            users=len(train.users),
+            items=len(train.items),
+            train_pairs=len(train),
+            test_pairs=len(test),
+            benchmark=known.recognise(train, test),
+        )
+        return train, test, record

@@ -85,7 +85,7 @@ FIGURES = {
 
 
 def method_of(model: Model) -> str:
-    """The name under which a model's figures are listed. An outside model has none, whatever it inherits."""
+    """The name under which `model`'s figures are listed. An outside model has none, whatever it inherits."""
     if not type(model).__module__.startswith("fuserec."):
         return ""
     if isinstance(model, SGL):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from fuserec.arrays import Mask
 from fuserec.evaluation.metrics import PerUser, metrics
 from fuserec.io import results
 from fuserec.studies import published, statistics
-from fuserec.studies.folder import Folder, Json, Result
+from fuserec.studies.folder import Folder, Json, Plan, Result
 
 COSTS = (
     "epochs",
@@ -52,51 +52,64 @@ class Table:
     """The runs that have failed or not yet run."""
 
 
-def tabulate(folder: Folder, plan: Json) -> Table:
+class _Scored(NamedTuple):
+    row: Json
+    per_user: PerUser
+    """Each user's mean of the tested metric over the seeds."""
+
+
+def tabulate(folder: Folder, plan: Plan) -> Table:
+    """The table of one study's `plan`, from whichever of its runs the `folder` holds."""
     ks = plan["ks"]
     table = Table(plan["study"], plan["title"], ks, f"ndcg@{20 if 20 in ks else max(ks)}")
-    figures = published.FIGURES.get(folder.split["benchmark"], {})
+    figures = published.FIGURES.get(folder.split["benchmark"] or "", {})
     if table.study in ("sparsity", "sensitivity") or 20 not in ks:
         figures = {}
-    scored: dict[str, list[tuple[Json, PerUser]]] = {}
-    firsts, facts = dict[str, str](), list[Json]()
+    groups: dict[str, list[_Scored]] = {}
+    references: dict[str, str] = {}  # the first label of each group
+    facts: list[Json] = []
     for entry in plan["entries"]:
-        label, found = entry["label"], {seed: folder.load(key) for seed, key in entry["runs"].items()}
-        firsts.setdefault(entry["group"], label)
+        label = entry["label"]
+        references.setdefault(entry["group"], label)
+        found = {seed: folder.load(key) for seed, key in entry["runs"].items()}
         table.missing.extend(f"{label}, seed {seed}" for seed, run in found.items() if run is None)
-        if not (runs := [run for run in found.values() if run is not None]):
+        runs = [run for run in found.values() if run is not None]
+        if not runs:
             continue
         facts += [run.facts | {"label": label} for run in runs]
         if "curve" in runs[0].facts:
             table.curves[label] = runs[0].facts["curve"]
-        groups = {entry["group"]: np.ones(len(runs[0].hits), bool)}
+        members = {entry["group"]: np.ones(len(runs[0].hits), bool)}
         if table.study == "sparsity":
-            groups = statistics.sparsity_groups(runs[0].degrees)
-        for group, users in groups.items():
+            members = statistics.sparsity_groups(runs[0].degrees)
+        for group, users in members.items():
             row, per_user = _row(runs, users, table)
             row = {"model": label, "group": group, "value": entry["value"]} | row
             if figure := figures.get(entry["method"]):
                 row |= {"published_recall@20": figure.recall, "published_ndcg@20": figure.ndcg}
                 row |= {"over_published": row["ndcg@20"] / figure.ndcg - 1, "source": figure.source}
-            scored.setdefault(group, []).append((row, per_user))
-    _test(list(scored.values()), set(firsts.values()), table.metric)
-    for group in scored.values():
-        table.rows.extend(sorted((row for row, _ in group), key=lambda row: row["value"] or 0))
+            groups.setdefault(group, []).append(_Scored(row, per_user))
+    _add_significance(list(groups.values()), set(references.values()), table.metric)
+    for scored in groups.values():
+        table.rows.extend(sorted((one.row for one in scored), key=lambda row: row["value"] or 0))
     table.notes.extend(_notes(table, facts))
     return table
 
 
 def every_run(folder: Folder, ks: list[int]) -> list[Json]:
-    """A row for each stored run, whether or not a study still shows it."""
+    """A row for each run in `folder`, whether or not a study still shows it, with its scores at `ks`."""
     rows = []
-    for key in folder.keys():  # noqa: SIM118 - not a dict
+    for key in folder.run_keys():
         run = folder.load(key)
         assert run is not None
-        facts = {name: run.facts[name] for name in ("model", "seed", "epoch_chosen", "hardware", "kernels")}
         scores = _scores(run, [k for k in ks if k <= run.facts["depth"]])
-        row = {"run": key} | facts | {name: float(values.mean()) for name, values in scores.items()}
-        data = {part: run.facts["data"][part] for part in ("train", "test", "split")}
-        rows.append(row | _costs(run) | data | {"settings": json.dumps(run.facts["settings"])})
+        row: Json = {"run": key}
+        row |= {name: run.facts[name] for name in ("model", "seed", "epoch_chosen", "hardware", "kernels")}
+        row |= {name: float(values.mean()) for name, values in scores.items()}
+        row |= _costs(run)
+        row |= {part: run.facts["data"][part] for part in ("train", "test", "split")}
+        row["settings"] = json.dumps(run.facts["settings"])
+        rows.append(row)
     return rows
 
 
@@ -118,29 +131,36 @@ def _costs(run: Result) -> Json:
     return costs
 
 
-def _row(runs: list[Result], users: Mask, table: Table) -> tuple[Json, PerUser]:
-    """The means over seeds, and each user's mean of the tested metric."""
-    first, scores, costs = runs[0].facts, [_scores(run, table.ks) for run in runs], list(map(_costs, runs))
-    row: dict[str, Any] = {"preset": first["settings"]["preset"], "epoch_chosen": first["epoch_chosen"]}
+def _row(runs: list[Result], users: Mask, table: Table) -> _Scored:
+    """The means over seeds."""
+    first = runs[0].facts
+    scores = [_scores(run, table.ks) for run in runs]
+    costs = [_costs(run) for run in runs]
+    row: Json = {"preset": first["settings"]["preset"], "epoch_chosen": first["epoch_chosen"]}
     row |= {"seeds": len(runs), "users": int(users.sum())}
     for name in scores[0]:
         means = [one[name][users].mean() for one in scores]
-        row |= {name: float(np.mean(means)), f"{name}_sd": float(np.std(means, ddof=1)) if runs[1:] else None}
+        row[name] = float(np.mean(means))
+        row[f"{name}_sd"] = float(np.std(means, ddof=1)) if len(runs) > 1 else None
     row |= {"against": None, "gain": None, "p": None, "p_holm": None}
     for name in COSTS:
         known = [one[name] for one in costs if one[name] is not None]
         row[name] = float(np.mean(known)) if known else None
     row["hardware"] = "; ".join(dict.fromkeys(run.facts["hardware"] for run in runs))
-    return row, np.mean([one[table.metric][users] for one in scores], axis=0)
+    return _Scored(row, np.mean([one[table.metric][users] for one in scores], axis=0))
 
 
-def _test(groups: list[list[tuple[Json, PerUser]]], references: set[str], metric: str) -> None:
+def _add_significance(groups: list[list[_Scored]], references: set[str], metric: str) -> None:
     """Test each row against its group's reference, if that has run. A table is one family of comparisons."""
     tested = []
-    for (first, theirs), *others in groups:
-        for row, ours in others if first["model"] in references else ():
-            gain = row[metric] / first[metric] - 1 if first[metric] else None
-            row |= {"against": first["model"], "gain": gain, "p": statistics.paired(ours, theirs)}
+    for reference, *others in groups:
+        if reference.row["model"] not in references:
+            continue
+        theirs = reference.row[metric]
+        for row, per_user in others:
+            row["against"] = reference.row["model"]
+            row["gain"] = row[metric] / theirs - 1 if theirs else None
+            row["p"] = statistics.paired(per_user, reference.per_user)
             tested.append(row)
     for row, corrected in zip(tested, statistics.holm([row["p"] for row in tested]), strict=True):
         row["p_holm"] = corrected
