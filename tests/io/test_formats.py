@@ -209,7 +209,7 @@ def test_json_ids_may_change_type(read):
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
 def test_another_encoding_must_be_named(read, encoding):
     content = "user,item\nann,café\n".encode(encoding)
-    with pytest.raises(FuserecError, match=r"log\.csv, line \d.*--encoding"):
+    with pytest.raises(FuserecError, match=r"log\.csv(, line 2: | is a binary file).*--encoding"):
         read(content)
     assert pairs(read(content, encoding=encoding)) == {("ann", "café")}
 

@@ -19,7 +19,7 @@ import fuserec
 from fuserec import FuserecError
 from fuserec.cli.output import write
 from fuserec.data.ids import tidy
-from fuserec.io.formats.quoting import row_ends
+from fuserec.io.formats.quoting import whole_rows
 from fuserec.io.text import Block
 from tests.data.logs import pairs, seeded, timed
 from tests.io.test_formats import CONTENTS, SAVINGS, as_workbook, zipped
@@ -115,10 +115,17 @@ def test_our_results_read_back(tmp_path, suffix, rows):
 @seeded(300)
 @given(st.text('a,"\n', max_size=25))
 def test_rows_end_where_a_csv_parser_ends_them(text):
-    reader = csv.reader(io.StringIO(text + "\nend\n"))
-    expected = [reader.line_num for _ in reader][:-1]
-    with suppress(FuserecError):
-        assert row_ends(Block(text.encode() + b"\n", 1), b",", "log")[0].tolist() == expected
+    text += "\n"
+    reader = csv.reader(io.StringIO(text + "end\n"))
+    last_lines = [reader.line_num for _ in reader][:-1]
+    lines = [Block(line.encode(), number) for number, line in enumerate(text.splitlines(True), 1)]
+    try:
+        rows = list(whole_rows(lines, b",", "log"))
+    except FuserecError:
+        with pytest.raises(csv.Error):
+            list(csv.reader(io.StringIO(text), strict=True))
+    else:
+        assert [row.line + row.text.count(b"\n") - 1 for row in rows] == last_lines
 
 
 def test_a_large_log_matches_a_plain_dictionary(read, monkeypatch):

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuserec.arrays import Ints, Mask
-from fuserec.data.arrow import text_array, text_scalar, to_numpy
+from fuserec.data.arrow import text_array, text_scalar
 from fuserec.data.events import NO_BASKET, Events, Kinds
 from fuserec.data.ids import Ids, tidy
 from fuserec.data.interactions import Interactions, Reading
@@ -22,7 +22,7 @@ from fuserec.io.numbering import Numbering, number_labels
 from fuserec.io.options import ReadOptions
 from fuserec.io.table import shorten
 from fuserec.io.times import join_times
-from fuserec.io.values import MISSING
+from fuserec.io.values import is_missing
 
 
 @dataclass
@@ -150,8 +150,7 @@ class Assembly:
         if pieces is None:
             return None, None
         ids, baskets = number_labels(pieces, tidy)
-        is_missing = to_numpy(pc.is_in(pc.ascii_lower(ids.text), value_set=text_array(MISSING)))
-        baskets = np.where(is_missing[baskets], np.int32(NO_BASKET), baskets)[self.kept]
+        baskets = np.where(is_missing(ids.text)[baskets], np.int32(NO_BASKET), baskets)[self.kept]
         doubt = "" if self._was_named("basket") else why_not_baskets(height, users, items, times, baskets)
         if doubt:
             self._leave_out("basket", doubt)

@@ -15,7 +15,8 @@ Columns = dict[Role, int]
 _DATE = re.compile(r"(\d{1,4}([-/.])\w{1,3}\2\d{2,4}|\d\d? [A-Za-z]{3,9} \d{4})([T ,]+\d\d?:.*)?")
 _EPOCH = re.compile(r"\d{8,19}(\.\d+)?")
 _CLOCK = re.compile(r"\d\d?:\d\d.*")
-_ASIN, _REVIEWER = re.compile(r"B[0-9A-Z]{9}|\d{9}[\dX]"), re.compile(r"A[0-9A-Z]{8,}")
+_ASIN = re.compile(r"B[0-9A-Z]{9}|\d{9}[\dX]")
+_REVIEWER = re.compile(r"A[0-9A-Z]{8,}")
 
 
 def choose(table: Table, options: ReadOptions, like: Reading) -> Columns:
@@ -40,14 +41,14 @@ def choose(table: Table, options: ReadOptions, like: Reading) -> Columns:
         if not overridden and position not in columns.values():
             columns[role] = position
     wanted = [role for role in NAMES if role not in columns and role not in unused]
-    columns |= (_by_name if table.header else _by_convention)(table, wanted, columns)
-    for role in ("user", "item"):
+    detect = _by_name if table.header else _by_convention
+    columns |= detect(table, wanted, columns)
+    for role in ID_ROLES:
         if role not in columns:
+            hint = " If the first row is data, pass --no-header." if table.header and table.sample else ""
             raise FuserecError(
                 f"Cannot tell which column of {table.name} holds the {role}s. {_listing(table)} "
-                "Choose with --user and --item, by name or by position from 1."
-                + " If the first row is data, pass --no-header."
-                * bool(table.header and table.sample)
+                f"Choose with --user and --item, by name or by position from 1.{hint}"
             )
     if columns["user"] == columns["item"]:
         raise FuserecError(
@@ -107,8 +108,10 @@ def _by_name(table: Table, wanted: Sequence[Role], taken: Columns) -> Columns:
     columns: Columns = {}
     for role in wanted:
         found = matches(role, names)
-        if role == "time" and (clocks := [n for n in found if _all(_CLOCK, table, n)]) and len(found) == 2:
-            columns["clock"] = found.pop(found.index(clocks[0]))
+        clocks = [n for n in found if role == "time" and _looks_like(_CLOCK, table, n)]
+        if clocks and len(found) == 2:
+            columns["clock"] = clocks[0]
+            found.remove(clocks[0])
         if len(found) > 1 and role not in ("basket", "event", "status", "title"):
             raise FuserecError(
                 f"{table.name} has several columns that could be the {role}: "
@@ -122,16 +125,16 @@ def _by_name(table: Table, wanted: Sequence[Role], taken: Columns) -> Columns:
 
 def _by_convention(table: Table, wanted: Sequence[Role], taken: Columns) -> Columns:
     """With no header: the user, the item, and then a rating, a time or both, known by their looks."""
-    ids = [role for role in wanted if role in ("user", "item")]
-    if len(ids) == 2 and _all(_ASIN, table, 0) and _all(_REVIEWER, table, 1):
+    ids = [role for role in wanted if role in ID_ROLES]
+    if len(ids) == 2 and _looks_like(_ASIN, table, 0) and _looks_like(_REVIEWER, table, 1):
         ids.reverse()  # Amazon's 2018 files
     free = [n for n in range(table.width) if n not in taken.values()]
     columns: Columns = dict(zip(ids, free, strict=False))
     rest = [n for n in free[len(ids) :] if _cells(table, n)]
-    times = [n for n in rest if _all(_DATE, table, n) or _all(_EPOCH, table, n)]
-    numbers = [n for n in rest if n not in times and _all(NUMBER, table, n)]
+    times = [n for n in rest if _looks_like(_DATE, table, n) or _looks_like(_EPOCH, table, n)]
+    numbers = [n for n in rest if n not in times and _looks_like(NUMBER, table, n)]
     unusual = len(times) > 1 or len(numbers) > 1 or len(times) + len(numbers) < len(rest)
-    if ids and (unusual or any(_all(_DATE, table, n) for n in columns.values())):
+    if ids and (unusual or any(_looks_like(_DATE, table, n) for n in columns.values())):
         return {}
     if "time" in wanted and len(times) == 1:
         columns["time"] = times[0]
@@ -144,7 +147,7 @@ def _cells(table: Table, position: int) -> list[str]:
     return [row[position] for row in table.sample if position < len(row) and row[position]]
 
 
-def _all(pattern: re.Pattern[str], table: Table, position: int) -> bool:
+def _looks_like(pattern: re.Pattern[str], table: Table, position: int) -> bool:
     """Whether a column looks like this, but for a few strays."""
     cells = _cells(table, position)
     return sum(bool(pattern.fullmatch(cell)) for cell in cells) > 0.9 * len(cells)
@@ -152,5 +155,7 @@ def _all(pattern: re.Pattern[str], table: Table, position: int) -> bool:
 
 def _listing(table: Table) -> str:
     cells = table.header or table.sample[0]
-    listed = ", ".join(shorten(cell, 30) for cell in cells[:30]) + ", ..." * (len(cells) > 30)
+    listed = ", ".join(shorten(cell, 30) for cell in cells[:30])
+    if len(cells) > 30:
+        listed += ", ..."
     return f"Its columns are {listed}." if table.header else f"It has no header, and starts with {listed}."

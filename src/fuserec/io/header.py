@@ -49,7 +49,8 @@ class Request:
         if self.options.header is False or not named:
             return None
         first = named[0]
-        return first + (first + 1 in named and _filled(rows[first + 1]) > _filled(rows[first]))
+        names_groups = first + 1 in named and _filled(rows[first + 1]) > _filled(rows[first])
+        return first + 1 if names_groups else first
 
     def top(self, cells: Cells, name: str) -> Top:
         """Sort the first rows into title rows, a header and data."""
@@ -64,9 +65,10 @@ class Request:
             if first is None:
                 raise FuserecError(f"{name} has no row with two filled cells. Is --separator needed?")
             has_header = self._has_header([row for row in rows[first:] if len(row) == len(rows[first])], name)
-        start = first + has_header
+        start = first + 1 if has_header else first
         sample = [row for row in rows[start:] if any(row)]
-        return Top(rows[first] if has_header else None, sample, start, sum(map(any, rows[:first])))
+        title_rows = sum(map(any, rows[:first]))
+        return Top(rows[first] if has_header else None, sample, start, title_rows)
 
     def _names_keys(self, row: Sequence[str]) -> bool:
         names = [plain(cell) for cell in row[:1000]]

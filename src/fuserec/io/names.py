@@ -78,6 +78,7 @@ def matches(role: Role, names: Sequence[str]) -> list[int]:
     """The positions of the plain names that have the best claim to a role."""
     for tier in NAMES[role]:
         best = [next((name for name in group if name in names), None) for group in tier]
-        if found := [position for position, name in enumerate(names) if name in best]:
+        found = [position for position, name in enumerate(names) if name in best]
+        if found:
             return found
     return []

@@ -19,8 +19,9 @@ import pyarrow as pa
 
 from fuserec.data.interactions import Reading
 from fuserec.errors import FuserecError
+from fuserec.io import formats
 from fuserec.io.escaping import printable
-from fuserec.io.formats import columnar, open_text, workbook
+from fuserec.io.formats import columnar
 from fuserec.io.header import Request
 from fuserec.io.table import Parse, Table
 
@@ -31,29 +32,56 @@ _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\xfd7zXZ": lzma.open,
     rb"\x28\xb5\x2f\xfd": lambda file: io.BufferedReader(pa.CompressedInputStream(file, "zstd")),
 }
-_PARQUET, _ZIP, _XLS = b"PAR1\x15", (b"PK\x03\x04", b"PK\x05\x06"), b"\xd0\xcf\x11\xe0"
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException, UnicodeError)
 
 
 def tables(source: Any, request: Request) -> Iterator[Table]:
-    """Each table stays open until the next is asked for."""
+    """The tables in a source. Each stays open until the next is asked for.
+
+    Args:
+        source: Anything that `fuserec.read` takes.
+        request: The options, and how a header is known.
+    """
     if isinstance(source, list | tuple) and not any(isinstance(part, list | tuple) for part in source):
         for part in source:
             yield from tables(part, request)
-    elif not isinstance(source, str | os.PathLike):
+        return
+    if not isinstance(source, str | os.PathLike):
         yield columnar.open_object(source)
-    elif (path := Path(os.path.expanduser(source))) == Path("-"):  # noqa: PTH111 - Path's way can raise
+        return
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path's way can raise
+    if path == Path("-"):
         yield from _in_file(sys.stdin.buffer, "standard input", request)
     elif os.path.isdir(path):  # noqa: PTH112 - likewise
-        parts = [part for part in sorted(path.rglob("*")) if _is_part(part.relative_to(path))]
-        parts = [part for part in parts if part.is_file()]
-        train = _training_part([part.relative_to(path) for part in parts])
-        if train is not None:
-            raise FuserecError(f"{path} holds a training part and a test part. Pass {path / train} instead.")
-        for part in parts:
-            yield from _at_path(part, request, is_part=True)
+        yield from _in_folder(path, request)
     else:
         yield from _at_path(path, request, is_part=False)
+
+
+def _in_folder(folder: Path, request: Request) -> Iterator[Table]:
+    files = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
+    parts = list(filter(_is_part, files))
+    train = _training_part(parts)
+    if train is not None:
+        raise FuserecError(f"{folder} holds a training part and a test part. Pass {folder / train} instead.")
+    for part in parts:
+        yield from _at_path(folder / part, request, is_part=True)
+
+
+def _in_archive(archive: zipfile.ZipFile, name: str, request: Request) -> Iterator[Table]:
+    files = [member for member in sorted(archive.namelist()) if not member.endswith("/")]
+    parts = [member for member in files if _is_part(PurePath(member))]
+    train = _training_part([PurePath(part) for part in parts])
+    if train is not None:
+        raise FuserecError(f"{name} holds a training part and a test part. Unpack it, and pass {train}.")
+    for part in parts:
+        if part.lower().endswith(".zip"):
+            raise FuserecError(f"{name} holds another archive, {part!r}: unpack it first.")
+        try:
+            file = archive.open(part)
+        except RuntimeError as error:  # a password, or a rare compression method
+            raise FuserecError(f"Cannot unpack {name}: {error}.") from None
+        yield from _in_file(file, f"{name}/{printable(part)}", request, is_part=True)
 
 
 def _is_part(path: PurePath) -> bool:
@@ -84,60 +112,40 @@ def _at_path(path: Path, request: Request, is_part: bool) -> Iterator[Table]:
 
 def _in_file(file: Any, name: str, request: Request, is_part: bool = False) -> Iterator[Table]:
     with _damage(name):
-        file = file if hasattr(file, "peek") else io.BufferedReader(file)
-        streamed = (is_part and isinstance(file, zipfile.ZipExtFile)) or not file.seekable()
-        for magic, decompress in _COMPRESSIONS.items():
-            if re.match(magic, file.peek(8)):
-                file, streamed = decompress(file), True
-                break
-        start, kind = file.peek(8), request.options.format
-        if start.startswith((_PARQUET, *_ZIP, _XLS)) or kind in ("parquet", "xlsx"):
-            file = io.BytesIO(file.read()) if streamed else file  # their index is at the end
-            found = _in_container(file, start, name, request)
-        elif table := open_text(file, name, request):
-            found = iter([table])
-        elif is_part or _may_be_blank(request.like):  # a job that writes parts may leave some empty
-            return
-        else:
+        file, start = _decompressed(file, request)
+        if start.startswith(formats.ZIP):
+            archive = zipfile.ZipFile(file)
+            if not any(member.startswith("xl/workbook.") for member in archive.namelist()):
+                yield from _in_archive(archive, name, request)
+                return
+            file.seek(0)
+        found = formats.open_tables(file, start, name, request)
+        # A job that writes parts may leave some empty.
+        if not found and not is_part and not _may_be_blank(request.like):
             raise FuserecError(f"{name} is empty.")
         for table in found:
             yield table._replace(load=partial(_load, table))
 
 
+def _decompressed(file: Any, request: Request) -> tuple[IO[bytes], bytes]:
+    """The content, and its first bytes."""
+    if not hasattr(file, "peek"):
+        file = io.BufferedReader(file)
+    can_seek = file.seekable() and not isinstance(file, zipfile.ZipExtFile)
+    for magic, decompress in _COMPRESSIONS.items():
+        if re.match(magic, file.peek(8)):
+            file = decompress(file)
+            can_seek = False
+            break
+    start = file.peek(8)
+    if formats.needs_seeking(start, request) and not can_seek:
+        file = io.BytesIO(file.read())
+    return file, start
+
+
 def _may_be_blank(like: Reading) -> bool:
     """A quiet day leaves a blank file where the log has no header line. Elsewhere an export has failed."""
     return like.get("format") in ("jsonl", "adjacency") or not any(like.get("columns", ["unknown"]))
-
-
-def _in_container(file: IO[bytes], start: bytes, name: str, request: Request) -> Iterator[Table]:
-    if start.startswith(_ZIP):
-        archive = zipfile.ZipFile(file)
-        if not any(member.startswith("xl/workbook.") for member in archive.namelist()):
-            train = _training_part([PurePath(member) for member in archive.namelist()])
-            if train is not None:
-                raise FuserecError(
-                    f"{name} holds a training part and a test part. Unpack it, and pass {train} instead."
-                )
-            for member in sorted(archive.namelist()):
-                if member.lower().endswith(".zip"):
-                    raise FuserecError(f"{name} holds another archive, {member!r}: unpack it first.")
-                if _is_part(PurePath(member)) and not member.endswith("/"):
-                    yield from _in_file(
-                        _member(archive, member, name), f"{name}/{printable(member)}", request, True
-                    )
-            return
-    elif start.startswith(_PARQUET) or request.options.format == "parquet":
-        yield columnar.open_parquet(file, name)
-        return
-    file.seek(0)
-    yield from workbook.open_sheets(file.read(), name, request)
-
-
-def _member(archive: zipfile.ZipFile, member: str, name: str) -> IO[bytes]:
-    try:
-        return archive.open(member)
-    except RuntimeError as error:  # a password, or a rare compression method
-        raise FuserecError(f"Cannot unpack {name}: {error}.") from None
 
 
 def _load(table: Table, positions: Sequence[int]) -> Iterator[Parse]:

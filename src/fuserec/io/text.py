@@ -1,10 +1,10 @@
-"""Text files as blocks of whole lines."""
+"""Text files as blocks of whole lines, which threads can parse side by side."""
 
 import codecs
 import io
 import re
 from collections.abc import Iterator
-from typing import IO, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ import pyarrow as pa
 from fuserec.errors import FuserecError
 
 MAX_LINE = 4 << 20
-BLOCK = 1 << 20  # under the limit however it decodes, so only a line that spans blocks can be too long
+BLOCK = 1 << 20
 
 
 class Block(NamedTuple):
@@ -32,31 +32,47 @@ class Block(NamedTuple):
         return pa.StringArray.from_buffers(1, offsets, pa.py_buffer(self.text))
 
 
-def blocks(file: IO[bytes], name: str, encoding: str | None, remembered: str | None) -> Iterator[Block]:
-    line, rest, ahead = 1, b"", file.read(BLOCK)
-    encoding = encoding or (remembered if remembered and not _is_utf8(ahead, remembered) else "utf-8")
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
-    while ahead:
-        chunk, ahead = ahead, file.read(BLOCK)
+class _Borrowed(io.BufferedReader):
+    def close(self) -> None:
+        """Leave the file to its owner. It may be standard input."""
+
+
+def blocks(file: Any, name: str, encoding: str | None, remembered: str | None) -> Iterator[Block]:
+    """The text of a file, with any kind of line end as a line feed.
+
+    Args:
+        file: The bytes.
+        name: What messages call the file.
+        encoding: The one that the user gave.
+        remembered: The one that an earlier log had.
+    """
+    file = _Borrowed(file, BLOCK)
+    if encoding is None:
+        encoding = remembered if remembered and not _is_utf8(file.peek(), remembered) else "utf-8"
+    stream = io.TextIOWrapper(file, encoding, errors="surrogateescape")
+    line = 1
+    while True:
         try:
-            decoded = decoder.decode(chunk, final=not ahead)
-            text = rest + (decoded if line > 1 or rest else _check_start(decoded, name)).encode()
+            text = stream.read(BLOCK) + stream.readline(MAX_LINE)
+            block = (_checked_start(text, name) if line == 1 else text).encode()
         except UnicodeError as error:
-            if isinstance(error, UnicodeDecodeError):
-                line += error.object.count(b"\n", 0, error.start)
+            if isinstance(error, UnicodeEncodeError):  # an escaped byte, whose place is known
+                line += error.object.count("\n", 0, error.start)
             raise FuserecError(
                 f"{name}, line {line}: this is not {encoding} text. Unless the file is binary or damaged, "
                 "name its encoding with --encoding, such as latin-1, cp1252 or utf-16."
             ) from None
-        end = text.rfind(b"\n") + 1
-        if (text.find(b"\n") if end else len(text)) > MAX_LINE:
-            raise FuserecError(f"{name}, line {line}: the line is over the limit of {MAX_LINE >> 20} MiB.")
-        if not ahead and end < len(text):
-            yield Block(text + b"\n", line, unfinished=True)
-        elif end:
-            yield Block(text[:end], line)
-        line += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
-        rest = text[end:]
+        if not block:
+            return
+        unfinished = not block.endswith(b"\n")
+        if unfinished:
+            block += b"\n"
+        breaks = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # faster than `count`
+        if len(block) - block.rfind(b"\n", 0, -1) - 2 > MAX_LINE:  # only the last line can be so long
+            last = line + breaks - 1
+            raise FuserecError(f"{name}, line {last}: the line is over the limit of {MAX_LINE >> 20} MiB.")
+        yield Block(block, line, unfinished)
+        line += breaks
 
 
 def _is_utf8(start: bytes, remembered: str) -> bool:
@@ -65,7 +81,7 @@ def _is_utf8(start: bytes, remembered: str) -> bool:
     return not re.search("[\0\ufffd]", text) and text != start.decode(remembered, "replace")
 
 
-def _check_start(text: str, name: str) -> str:
+def _checked_start(text: str, name: str) -> str:
     start = text[:4096]
     if len(re.findall(r"[\0-\x08\x0e-\x1a]", start)) > max(2, len(start) / 5):
         raise FuserecError(f"{name} is a binary file. If it is UTF-16 text, pass --encoding utf-16.")

@@ -17,11 +17,12 @@ from fuserec.data.ids import PADDING
 from fuserec.io.table import BadValue
 
 MAX_ID = 1024
-MISSING = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-"}
 
 Numbers = NDArray[np.float64]
 
-_YES, _NO = {"true", "t", "yes", "y"}, {"false", "f", "no", "n"}
+_YES = {"true", "t", "yes", "y"}
+_NO = {"false", "f", "no", "n"}
 
 
 def as_text(cells: pa.Array) -> pa.Array:
@@ -34,7 +35,8 @@ def as_text(cells: pa.Array) -> pa.Array:
         raise BadValue(0, f"is of type {cells.type}, which cannot be read as text") from None
     text = text.fill_null(text_scalar("")) if text.null_count else text
     # Most columns are all visible ASCII, which takes far less time to see than trimming does.
-    if (data := text.buffers()[2]) is not None and np.frombuffer(data, np.int8).min(initial=127) > ord(" "):
+    data = text.buffers()[2]
+    if data is not None and np.frombuffer(data, np.int8).min(initial=127) > ord(" "):
         return text
     return pc.utf8_trim(text, PADDING)
 
@@ -43,18 +45,30 @@ def filled(text: pa.Array) -> Mask:
     return to_numpy(pc.binary_length(text)) > 0
 
 
+def is_missing(text: pa.Array) -> Mask:
+    """Which cells are empty, or say so in a usual way."""
+    return to_numpy(pc.is_in(pc.ascii_lower(text), value_set=text_array(_MISSING)))
+
+
+def refuse(wrong: Mask, problem: str) -> None:
+    """Stop at the first wrong cell, if there is one."""
+    if wrong.any():
+        raise BadValue(wrong.argmax(), problem)
+
+
 def as_ids(cells: pa.Array) -> tuple[pa.Array, bool]:
     """Ids as text, and whether they were integers."""
     if pa.types.is_floating(cells.type):
         numbers = to_numpy(cells, null=np.nan)
-        if (rounded := np.abs(numbers) >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1)).any():
-            raise BadValue(rounded.argmax(), "is too large for a float to keep its digits: store ids as text")
+        exact_below = 2.0 ** (np.finfo(numbers.dtype).nmant + 1)
+        refuse(
+            np.abs(numbers) >= exact_below, "is too large for a float to keep its digits: store ids as text"
+        )
         known = ~np.isnan(numbers)
         numbers = np.where(known, numbers, 0)
         cells = to_arrow(numbers if (numbers % 1).any() else numbers.astype(np.int64), known)
     text = as_text(cells)
-    if (long := to_numpy(pc.binary_length(text)) > MAX_ID).any():
-        raise BadValue(long.argmax(), f"is over the limit of {MAX_ID:,} bytes for an id")
+    refuse(to_numpy(pc.binary_length(text)) > MAX_ID, f"is over the limit of {MAX_ID:,} bytes for an id")
     return text, pa.types.is_integer(cells.type)
 
 
@@ -68,7 +82,8 @@ def as_numbers(cells: pa.Array, sign_only: bool) -> Numbers:
 def each_distinct(text: pa.Array, parse: Callable[[str], object], dtype: type) -> NDArray[Any]:
     """Apply a slow parser once for each distinct text. Its ValueError says what is wrong."""
     coded = pc.dictionary_encode(text)
-    codes, results = to_numpy(coded.indices), []
+    codes = to_numpy(coded.indices)
+    results = []
     for code, value in enumerate(coded.dictionary.to_pylist()):
         try:
             results.append(parse(value))
@@ -79,11 +94,12 @@ def each_distinct(text: pa.Array, parse: Callable[[str], object], dtype: type) -
 
 def _number(text: str, sign_only: bool) -> float:
     text = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
-    if text in MISSING:
+    if text in _MISSING:
         return np.nan
     if text in _YES | _NO:
         return float(text in _YES)
-    if accounting := re.fullmatch(r"\((.*)\)|(.*)-", text):
+    accounting = re.fullmatch(r"\((.*)\)|(.*)-", text)
+    if accounting:
         text = f"-{accounting[1] or accounting[2]}"
     if sign_only:  # so it does not matter which marks are for thousands
         text = re.sub(r"(?<=\d)[,.' ](?=\d)", "", text)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from fuserec.data.arrow import one_array, to_numpy
 from fuserec.errors import FuserecError
 from fuserec.io.escaping import unescape_cells
 from fuserec.io.formats import spaced
-from fuserec.io.formats.quoting import row_ends, whole_rows
+from fuserec.io.formats.quoting import row_pattern, whole_rows
 from fuserec.io.header import Request, usual_width
 from fuserec.io.table import SAMPLE_ROWS, Parse, Piece, Table
 from fuserec.io.text import Block
@@ -28,8 +28,17 @@ _OURS = {"user_id", "item_id", "score", "rank"}  # the files that we write have 
 
 
 def open_table(first: Block, blocks: Iterable[Block], name: str, request: Request) -> Table:
+    """A table of separated cells, or of words if no separator is found.
+
+    Args:
+        first: The first block that is not blank.
+        blocks: That one and the rest.
+        name: What messages call the file.
+        request: The options, and how a header is known.
+    """
     head = first.text[: csv.field_size_limit()]
-    text = (head[: head.rfind(b"\n") + 1] or head).decode(errors="ignore")
+    whole_lines = head[: head.rfind(b"\n") + 1]
+    text = (whole_lines or head).decode(errors="ignore")
     separator = _separator(text, name, request)
     if separator == " ":
         return spaced.open_table(first, blocks, name, request)
@@ -40,25 +49,26 @@ def open_table(first: Block, blocks: Iterable[Block], name: str, request: Reques
         return spaced.open_table(first, blocks, name, request)
     if header and sample and all(row[len(header) :] == [""] for row in sample):
         header.append("")  # every row but the header ends with a separator
-    above = last_lines[start - 1] if start else 0
-    top_line = text.split("\n")[last_lines[start - bool(header)] - 1]
+    lines_above = last_lines[start - 1] if start else 0
+    top_row = start - 1 if header else start
+    top_line = text.split("\n")[last_lines[top_row] - 1]
     padded = top_line.count(separator) == top_line.count(separator + " ")
-    single = (_UNIT if separator == "::" else separator).encode()
-    parser = _Parser(name, single, quotes, len(header or sample[0]), escaped=set(header or ()) >= _OURS)
+    byte = (_UNIT if separator == "::" else separator).encode()
+    parser = _Parser(name, byte, quotes, len(header or sample[0]), escaped=set(header or ()) >= _OURS)
 
     def prepared() -> Iterator[Block]:
         for block in blocks:
-            body, skip = block.text, above if block is first else 0
-            body = body.split(b"\n", skip)[-1]
+            skip = lines_above if block is first else 0
+            body = block.text.split(b"\n", skip)[-1]
             if separator == "::":
-                body = body.replace(b"::", single)
+                body = body.replace(b"::", byte)
             if padded and quotes:  # Arrow sees a quote only straight after the separator
-                body = body.replace(single + b' "', single + b'"')
+                body = body.replace(byte + b' "', byte + b'"')
             if body:
                 yield Block(body, block.line + skip)
 
     def load(positions: Sequence[int]) -> Iterator[Parse]:
-        for block in whole_rows(prepared(), single, name) if quotes else prepared():
+        for block in whole_rows(prepared(), byte, name) if quotes else prepared():
             yield partial(parser.parse, block, positions)
 
     kind = f"{_KINDS.get(separator, repr(separator))}-separated"
@@ -72,31 +82,41 @@ def _has_quotes(separator: str, request: Request) -> bool:
     return quotes is not False and separator != "::"
 
 
+class _Fit(NamedTuple):
+    """How well a separator fits a file, with the weightiest sign first."""
+
+    finds_header: bool
+    even_rows: float
+    """The share of rows that have the usual width."""
+    rare_in_cells: bool
+    """Commas turn up in titles and decimals, and tabs only between cells."""
+    remembered: bool
+    width: int
+
+
 def _separator(text: str, name: str, request: Request) -> str:
     options = request.options
     if options.format in ("adjacency", "triples"):
         return " "
-    if options.separator or options.format == "tsv":
-        return "\t" if options.separator in (None, "tab") else options.separator or ""
-    ranks = {}
-    remembered = request.like.get("separator", ",")
-    for separator in filter(text.__contains__, [*_KINDS, remembered]):
-        rows = _first_rows(text, separator, _has_quotes(separator, request))[0]
-        width, share = usual_width(rows)
-        # Commas turn up in titles and decimals, and tabs only between cells.
-        is_rare_in_cells = separator in ("\t", "::")
-        is_remembered = separator == request.like.get("separator")
-        ranks[separator] = (
-            request.named_row(rows) is not None,
-            share,
-            is_rare_in_cells,
-            is_remembered,
-            width,
-        )
-    best = max(ranks.values(), default=(False, 0.0))
-    if not best[0] and not best[1] > 0.3:
+    if options.separator:
+        return "\t" if options.separator == "tab" else options.separator
+    if options.format == "tsv":
+        return "\t"
+    remembered = request.like.get("separator")
+    fits = {}
+    for separator in (*_KINDS, remembered):
+        if separator and separator in text:
+            rows, _ = _first_rows(text, separator, _has_quotes(separator, request))
+            width, share = usual_width(rows)
+            finds_header = request.named_row(rows) is not None
+            fits[separator] = _Fit(
+                finds_header, share, separator in ("\t", "::"), separator == remembered, width
+            )
+    best = max(fits.values(), default=None)
+    if best is None or not (best.finds_header or best.even_rows > 0.3):
         return "," if options.format == "csv" else " "
-    if len(tied := [separator for separator, rank in ranks.items() if rank == best]) > 1:
+    tied = [separator for separator, fit in fits.items() if fit == best]
+    if len(tied) > 1:
         raise FuserecError(f"{name} splits as well at {tied[0]!r} as at {tied[1]!r}: pass --separator.")
     return tied[0]
 
@@ -157,20 +177,19 @@ class _Parser:
             if not misfits:
                 raise
             row = misfits[0]
+            hint = " If each line is a user and their items, pass --format adjacency."
             raise FuserecError(
                 f"{self.name}, {self._where(block, row.number - 1)}: expected {self.width} cells but found "
                 f"{row.actual_columns}. The file may be cut short, or a cell may lack its quotes."
-                + " If each line is a user and their items, pass --format adjacency."
-                * (self.separator == b"\t")
+                + (hint if self.separator == b"\t" else "")
             ) from None
         return [one_array(table[names[n]]) for n in positions]
 
     def _where(self, block: Block, row: int) -> str:
-        if not self.quotes:
-            block = Block(block.text.replace(b'"', b"'"), block.line)
-        lines, ends = row_ends(block, self.separator, self.name)
-        first_lines = np.r_[block.line, lines[:-1] + 1][np.diff(ends, prepend=-1) > 1]
-        return f"line {first_lines[min(row, len(first_lines) - 1)]}"
+        rows = re.finditer(row_pattern(self.separator) if self.quotes else rb".*\n", block.text)
+        starts = [found.start() for found in rows if found[0] != b"\n"]
+        above = block.text.count(b"\n", 0, starts[min(row, len(starts) - 1)])
+        return f"line {block.line + above}"
 
 
 def _may_have_blank_row(columns: Sequence[pa.Array]) -> bool:

@@ -20,24 +20,28 @@ _AS_TEXT = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambd
 
 
 def open_table(first: Block, blocks: Iterable[Block], name: str) -> Table:
-    records = [record for _, record in islice(_records(first, name, _TYPED), SAMPLE_ROWS)]
-    kinds: dict[str, set[type]] = {}
-    for record in records:
+    """The arguments are those of `delimited.open_table`."""
+    types: dict[str, set[type]] = {}
+    for _, record in islice(_records(first, name, _TYPED), SAMPLE_ROWS):
         for key, value in record.items():
-            kinds.setdefault(key, set()).update([] if value is None else [type(value)])
-    if not kinds:
+            types.setdefault(key, set()).add(type(value))
+    if not types:
         raise FuserecError(f"{name} has only empty objects.")
-    header = list(kinds)
-    types = {
-        key: _TYPES.get(float if k == {int, float} else min(k or {str}, key=str)) for key, k in kinds.items()
-    }
+    header = list(types)
 
     def load(positions: Sequence[int]) -> Iterator[Parse]:
         keys = [header[n] for n in positions]
+        schema = {key: _arrow_type(types[key] - {type(None)}) for key in keys}
         for block in blocks:
-            yield partial(_parse, block, name, keys, {key: types[key] or pa.string() for key in keys})
+            yield partial(_parse, block, name, keys, schema)
 
     return Table(name, "JSON Lines", header, [], load, layout={"format": "jsonl"})
+
+
+def _arrow_type(types: set[type]) -> pa.DataType:
+    if types == {int, float}:
+        return pa.float64()
+    return _TYPES.get(types.pop(), pa.string()) if len(types) == 1 else pa.string()
 
 
 def _parse(block: Block, name: str, keys: Sequence[str], types: dict[str, pa.DataType]) -> Piece:

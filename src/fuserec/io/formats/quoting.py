@@ -3,60 +3,63 @@
 Arrow parses the cells, but it reads a quote that is never closed as one cell that runs on over later rows.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 
-import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from fuserec.arrays import Ints
 from fuserec.errors import FuserecError
 from fuserec.io.text import MAX_LINE, Block
 
-_QUOTE, _BREAK = b'"\n'
+
+def row_pattern(separator: bytes) -> bytes:
+    """A regular expression for one row, with its line end.
+
+    Args:
+        separator: The byte between cells.
+    """
+    between = rb"\x%02x" % ord(separator)
+    quoted = rb'"[^"]*(?:""[^"]*)*" *'
+    # Text may follow the closing quote only within one line. Otherwise the cell has swallowed some rows.
+    partly_quoted = rb'"[^"\n]*(?:""[^"\n]*)*"(?:[^" %b\n]| +[^ %b\n])[^%b\n]*' % (between, between, between)
+    plain = rb'[^"%b\n][^%b\n]*' % (between, between)
+    cell = rb"(?:%b|%b|%b)?" % (quoted, partly_quoted, plain)
+    return rb"(?:%b%b)*%b\n" % (cell, between, cell)
 
 
 def whole_rows(blocks: Iterable[Block], separator: bytes, name: str) -> Iterator[Block]:
-    """The blocks, cut again so that none ends inside a quoted cell."""
+    """The blocks, cut again so that none ends inside a quoted cell.
+
+    Args:
+        blocks: The text below the header.
+        separator: The byte between cells.
+        name: What messages call the file.
+    """
     rest = None
     for block in blocks:
         if rest is not None:
-            block, rest = Block(rest.text + block.text, rest.line), None
-        if b'"' in block.text:
-            lines, ends = row_ends(block, separator, name)
-            line, end = (int(lines[-1]) + 1, int(ends[-1]) + 1) if len(ends) else (block.line, 0)
-            if end < len(block.text):
-                block, rest = Block(block.text[:end], block.line), Block(block.text[end:], line)
-        if block.text:
-            yield block
-        if rest is not None and len(rest.text) > MAX_LINE:
-            break
+            block = Block(rest.text + block.text, rest.line)
+        end = _end_of_whole_rows(block, row_pattern(separator))
+        if end:
+            yield Block(block.text[:end], block.line)
+        rest = None
+        if end < len(block.text):
+            rest = Block(block.text[end:], block.line + block.text.count(b"\n", 0, end))
+            if len(rest.text) > MAX_LINE:
+                break
     if rest is not None:
-        raise _unclosed(name, rest.line)
+        raise FuserecError(
+            f"{name}, line {rest.line}: a quote is not closed. The file may be cut short; "
+            "if its quotes are plain text, pass --no-quotes."
+        )
 
 
-def row_ends(block: Block, separator: bytes, name: str) -> tuple[Ints, Ints]:
-    """The number of each row's last line, and the offset of the line break that ends it."""
-    data = np.frombuffer(block.text, np.uint8)
-    breaks = np.flatnonzero(data == _BREAK)
-    # Doubled quotes change nothing, so only runs of odd length count. One at the start of a cell opens or
-    # closes, and after any other we are outside: it was either a closing quote or an inch mark.
-    starts, stops = np.flatnonzero(np.diff(data == _QUOTE, prepend=False)).reshape(-1, 2).T
-    odd = (stops - starts) & 1 == 1
-    starts, stops = starts[odd], stops[odd]
-    toggles = (data[starts - 1] == separator[0]) | (data[starts - 1] == _BREAK)
-    runs = np.arange(len(starts))
-    inside = np.r_[False, (runs - np.maximum.accumulate(np.where(toggles, -1, runs))) & 1 == 1]
-    following = np.searchsorted(starts, breaks)
-    quoted = inside[following]
-    # A cell that spans lines and goes on after its closing quote has swallowed the rows between.
-    spanning = np.flatnonzero(quoted & (following < len(starts)))
-    swallowed = ~np.isin(data[stops[following[spanning]]], (separator[0], _BREAK, ord(" ")))
-    if swallowed.any():
-        raise _unclosed(name, block.line + int(spanning[swallowed][0]))
-    return block.line + np.flatnonzero(~quoted), breaks[~quoted]
-
-
-def _unclosed(name: str, line: int) -> FuserecError:
-    return FuserecError(
-        f"{name}, line {line}: a quote is not closed. The file may be cut short; "
-        "if its quotes are plain text, pass --no-quotes."
-    )
+def _end_of_whole_rows(block: Block, row: bytes) -> int:
+    if b'"' not in block.text:
+        return len(block.text)
+    # Arrow's regular expressions are much the faster, but only Python's say how far they got.
+    if pc.match_substring_regex(block.to_arrow().view(pa.binary()), rb"\A(?:%b)*\z" % row)[0].as_py():
+        return len(block.text)
+    rows = re.match(rb"(?:%b)*+" % row, block.text)
+    return rows.end() if rows else 0

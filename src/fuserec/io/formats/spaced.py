@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,18 +22,24 @@ _CHOICE = (
 )
 
 
+class _Words(NamedTuple):
+    """The words of a block. The other fields have an entry for each line that has any."""
+
+    words: pa.Array
+    starts: Ints
+    """The index of the line's first word."""
+    sizes: Ints
+    lines: Ints
+    """The line's number."""
+
+
 def open_table(first: Block, blocks: Iterable[Block], name: str, request: Request) -> Table:
-    options = request.options
+    """The arguments are those of `delimited.open_table`."""
     lines = first.text[: 1 << 15].decode(errors="ignore").split("\n", SAMPLE_ROWS)
     rows = [re.findall(r"\S+", line, re.ASCII) for line in lines[:-1] or lines]
-    is_table = options.format == "triples" or options.separator or options.header or not request.is_log
-    if options.format == "adjacency" or not (
-        is_table or request.named_row(rows) is not None or not _is_adjacency(first, rows, name, request)
-    ):
+    if _is_adjacency(first, rows, name, request):
         load_lists = partial(_load_lists, blocks)
-        return Table(
-            name, "adjacency lists", ["user", "item"], [], load_lists, layout={"format": "adjacency"}
-        )
+        return Table(name, "adjacency lists", ["user", "item"], [], load_lists, 0, {"format": "adjacency"})
     header, sample, start, skipped = request.top(rows, name)
 
     def load(positions: Sequence[int]) -> Iterator[Parse]:
@@ -60,6 +67,11 @@ def follows_tab(sample: Cells, name: str, request: Request) -> bool:
 
 def _is_adjacency(first: Block, rows: Cells, name: str, request: Request) -> bool:
     """Lists have one line for each user and differ in length. A table has one width, and users recur."""
+    options = request.options
+    if options.format in ("adjacency", "triples"):
+        return options.format == "adjacency"
+    if options.separator or options.header or not request.is_log or request.named_row(rows) is not None:
+        return False
     words, starts, sizes, _ = _split(first)
     users_recur = pc.count_distinct(take(words, starts)).as_py() < len(starts)
     widths = np.bincount(sizes[:-1] if first.unfinished and len(sizes) > 1 else sizes)
@@ -79,19 +91,20 @@ def _is_adjacency(first: Block, rows: Cells, name: str, request: Request) -> boo
     return True
 
 
-def _split(block: Block) -> tuple[pa.Array, Ints, Ints, Ints]:
-    """All the words, and for each line that has any: its first word's index, their count and its number."""
+def _split(block: Block) -> _Words:
     lines = pc.ascii_trim_whitespace(pc.split_pattern(block.to_arrow(), "\n").values)
     filled = to_numpy(pc.binary_length(lines)) > 0
     words = pc.ascii_split_whitespace(where_true(lines, filled))
     offsets = to_numpy(words.offsets)
-    return words.values, offsets[:-1], np.diff(offsets), block.line + np.flatnonzero(filled)
+    return _Words(words.values, offsets[:-1], np.diff(offsets), block.line + np.flatnonzero(filled))
 
 
 def _cells(block: Block, positions: Sequence[int], width: int, first_line: int, name: str) -> Piece:
-    words, *parts = _split(block)
-    starts, sizes, lines = (part[parts[2] >= first_line] for part in parts)
-    if len(misfits := np.flatnonzero(sizes != width)):
+    words, starts, sizes, lines = _split(block)
+    below_header = lines >= first_line
+    starts, sizes, lines = starts[below_header], sizes[below_header], lines[below_header]
+    misfits = np.flatnonzero(sizes != width)
+    if len(misfits):
         raise FuserecError(
             f"{name}, line {lines[misfits[0]]}: expected {width} cells but found {sizes[misfits[0]]}. The "
             "file may be cut short. If each line is a user and their items, pass --format adjacency."
