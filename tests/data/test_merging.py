@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 
 import fuserec
+from fuserec.data import Events
 from fuserec.io.reading import as_log
 from tests.data.logs import rows, steps
 
@@ -70,3 +71,10 @@ def test_a_later_like_undoes_a_rejection(read):
     old = read(header + "u,a,1,1\nu,b,2,0\nu,c,2,0\n")
     merged = old.merge(read(header + "u,b,3,1\nu,a,3,0\n"))
     assert [row[1] for row in rows(merged.exclusions)] == ["c", "a"]
+
+
+@pytest.mark.parametrize("unit", [1, 10**8, 10**9, 10**17])
+def test_events_are_in_order_of_time_and_then_of_row(unit):
+    times = np.random.default_rng(0).integers(-40, 40, 300) * unit
+    events = Events.from_columns(1, np.zeros(300, np.int32), np.arange(300), times)
+    assert events.items.tolist() == sorted(range(300), key=times.__getitem__)

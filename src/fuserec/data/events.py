@@ -172,10 +172,23 @@ def _changes(values: Ints) -> Mask:
 
 def _history_order(users: Ints, times: Ints | None, baskets: Ints | None) -> Ints:
     """By user, then time, then row. A basket stands at its latest time, or with no times at its first row."""
-    order: Ints = np.arange(len(users)) if times is None else np.argsort(times, kind="stable")
+    order: Ints = np.arange(len(users)) if times is None else _time_order(times)
     if baskets is not None:
         order = order[_stable_order(_basket_places(users[order], baskets[order], last=times is not None))]
     return order[_stable_order(users[order])]
+
+
+def _time_order(times: Ints) -> Ints:
+    """A stable `argsort`, by the fraction and then by the second, so that `_stable_order` can do it."""
+    seconds = times // 10**9
+    if not len(times) or np.ptp(seconds) >= 2**31 or (times[1:] >= times[:-1]).all():
+        return np.argsort(times, kind="stable")
+    fractions = (times - seconds * 10**9).astype(np.int32)
+    seconds = (seconds - seconds.min()).astype(np.int32)
+    if not fractions.any():
+        return _stable_order(seconds)
+    order = _stable_order(fractions)
+    return order[_stable_order(seconds[order])]
 
 
 def _basket_places(users: Ints, baskets: Ints, last: bool) -> Ints:
