@@ -85,6 +85,10 @@ def test_purchases_are_the_target(read, kinds, targets):
     assert [row[4] for row in rows(data)] == [kind.strip().lower() for kind in kinds]
 
 
+def test_a_kind_has_one_name_however_its_accents_are_stored(read):
+    assert read(of_kinds("achet\u00e9", "achete\u0301")).events.kinds.names == ("achet\u00e9",)
+
+
 def test_targets_may_be_chosen(read):
     text = of_kinds("view", "cart", "buy", "impression")
     assert read(text, target=["Cart", "buy"]).events.is_target.tolist() == [False, True, True]

@@ -17,7 +17,7 @@ REFUSALS = [
     (",,\n,,\n", {}, "no row with two filled cells"),
     ("user,item\n", {}, "no rows of data in .*log.csv"),
     ("user,item\n,a\n", {}, "Every row .* 1 with 'no user'"),
-    (b"\x89PNG\r\n\x1a\n\0\0", {}, "log.csv, line 1: .*binary"),
+    (b"\x89PNG\r\n\x1a\n\0\0", {}, "log.csv is a binary file"),
     (bytes(range(9)) * 20, {}, "log.csv is a binary file"),
     ("user,item\na,b\n".encode("utf-16-le"), {}, "--encoding"),
     ("<!DOCTYPE html>\n<p>a, b</p>\n", {}, "web page"),

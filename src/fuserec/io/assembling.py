@@ -17,8 +17,8 @@ from fuserec.errors import FuserecError
 from fuserec.io import kinds as meanings
 from fuserec.io.baskets import why_not_baskets
 from fuserec.io.cleaning import Cleaned
-from fuserec.io.names import ID_ROLES, Role, plain
-from fuserec.io.numbering import Numbering, number_labels
+from fuserec.io.names import CATEGORY_ROLES, ID_ROLES, Role, plain
+from fuserec.io.numbering import Numbering, number_categories
 from fuserec.io.options import ReadOptions
 from fuserec.io.table import shorten
 from fuserec.io.times import join_times
@@ -39,22 +39,26 @@ class Assembly:
     """The whole columns of a log, in the order of its files.
 
     Args:
-        pieces: Those that have rows. They are emptied, to free their memory.
+        pieces: Those that have rows. The list is emptied, to free their memory.
         options: What the user gave.
         like: How an earlier log was read.
         account: Takes what is detected and dropped.
     """
 
     def __init__(self, pieces: list[Cleaned], options: ReadOptions, like: Reading, account: Account) -> None:
-        self.pieces, self.options, self.like, self.account = pieces, options, like, account
+        self.options, self.like, self.account = options, like, account
+        self.codes = {role: [piece.ids[role] for piece in pieces] for role in ID_ROLES}
+        self.times = [piece.times for piece in pieces if piece.times is not None]
+        self.timed = [piece.timed for piece in pieces] if self.times else []
+        self.categories = {role: _categories(pieces, role) for role in CATEGORY_ROLES}
         self.rejected: Mask = np.concatenate([piece.rejected for piece in pieces])
         self.kept: Mask = ~self.rejected
+        pieces.clear()
 
     def log(self, numberings: dict[Role, Numbering]) -> Interactions:
         """The events, with the rejections beside them."""
-        (user_ids, users), (item_ids, items) = (
-            numberings[role].finish([piece.ids.pop(role) for piece in self.pieces]) for role in ID_ROLES
-        )
+        user_ids, users = numberings["user"].finish(self.codes["user"])
+        item_ids, items = numberings["item"].finish(self.codes["item"])
         times = self._times()
         kinds = self._kinds()
         pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow's pool holds
@@ -77,13 +81,11 @@ class Assembly:
         return log if self.kept.all() and basket_ids is None else _without_unused_ids(log)
 
     def _times(self) -> Ints | None:
-        found = [piece.times for piece in self.pieces if piece.times is not None]
-        if not found:
+        if not self.times:
             return None
-        for piece in self.pieces:
-            piece.times = None
         column = f"{self._column('time')} of {self.account.name}"
-        times, note, date_order = join_times(found, column, self.like.get("date_order"))
+        times, note, date_order = join_times(self.times, column, self.like.get("date_order"))
+        self.times.clear()
         if note:
             self.account.notes.append(note)
         if date_order:
@@ -93,17 +95,17 @@ class Assembly:
         # The row above gives the same time in every export that overlaps this one, so no repeat is invented.
         untimed = len(self.kept) - len(times)
         self.account.notes.append(f"Rows with no time ({untimed:,}) take that of the row above.")
-        timed = np.concatenate([piece.timed for piece in self.pieces])
-        return times.take(np.cumsum(timed) - 1, mode="clip")
+        latest_timed: Ints = np.cumsum(np.concatenate(self.timed)) - 1
+        return times[latest_timed.clip(min=0)]
 
     def _kinds(self) -> Kinds | None:
         """The kinds of the kept rows, once those that are never likes have been taken out."""
-        pieces = self._labels("event")
-        if pieces is None:
+        pieces = self.categories.pop("event")
+        if not pieces:
             if self.options.targets and "target" not in self.like:
                 raise FuserecError("--target needs kinds of event: name their column with --event.")
             return None
-        ids, codes = number_labels(pieces, _kind_names)
+        ids, codes = number_categories(pieces, _kind_names)
         if not self._are_kinds(ids):
             return None
         names: list[str] = ids.text.to_pylist()
@@ -146,10 +148,10 @@ class Assembly:
     def _baskets(
         self, height: int, users: Ints, items: Ints, times: Ints | None
     ) -> tuple[Ids, Ints] | tuple[None, None]:
-        pieces = self._labels("basket")
-        if pieces is None:
+        pieces = self.categories.pop("basket")
+        if not pieces:
             return None, None
-        ids, baskets = number_labels(pieces, tidy)
+        ids, baskets = number_categories(pieces, tidy)
         baskets = np.where(is_missing(ids.text)[baskets], np.int32(NO_BASKET), baskets)[self.kept]
         doubt = "" if self._was_named("basket") else why_not_baskets(height, users, items, times, baskets)
         if doubt:
@@ -158,15 +160,6 @@ class Assembly:
         if times is None:
             self.account.notes.append("There are no times, so baskets are taken in the order of the file.")
         return ids, baskets
-
-    def _labels(self, role: Role) -> list[pa.DictionaryArray] | None:
-        """The pieces of a column, which is blank in any table that lacks it."""
-        if not any(role in piece.labels for piece in self.pieces):
-            return None
-        return [
-            piece.labels.pop(role) if role in piece.labels else _blanks(len(piece.timed))
-            for piece in self.pieces
-        ]
 
     def _was_named(self, role: Role) -> bool:
         """Whether the user chose the column, now or for the first log, so that it is not in doubt."""
@@ -180,6 +173,15 @@ class Assembly:
     def _column(self, role: Role) -> str:
         name = self.account.reading.get(role, "")
         return shorten(name) if name and not name.isdecimal() else f"the {role} column"
+
+
+def _categories(pieces: list[Cleaned], role: Role) -> list[pa.DictionaryArray]:
+    """The pieces of a column, which is blank in any table that lacks it."""
+    if not any(role in piece.categories for piece in pieces):
+        return []
+    return [
+        piece.categories[role] if role in piece.categories else _blanks(len(piece.timed)) for piece in pieces
+    ]
 
 
 def _marked(mask: Mask, users: Ints, items: Ints, times: Ints | None) -> tuple[Ints, Ints, Ints | None]:

@@ -14,7 +14,7 @@ from fuserec.data.arrow import text_scalar, to_numpy, where_true
 from fuserec.errors import FuserecError
 from fuserec.io.columns import Columns, column_name
 from fuserec.io.kinds import is_called_off, kind_name
-from fuserec.io.names import ID_ROLES, Role
+from fuserec.io.names import CATEGORY_ROLES, ID_ROLES, Role
 from fuserec.io.numbering import Codes, Numbering
 from fuserec.io.options import ReadOptions
 from fuserec.io.table import BadValue, Parse, Table, shorten
@@ -52,7 +52,7 @@ class Cleaned:
     times: Times | None = None
     """Of the rows that are `timed`."""
     ids: dict[Role, Codes] = field(default_factory=dict)
-    labels: dict[Role, pa.DictionaryArray] = field(default_factory=dict)
+    categories: dict[Role, pa.DictionaryArray] = field(default_factory=dict)
     """The baskets and the kinds of event."""
     titles: Titles | None = None
     dropped: Counter[str] = field(default_factory=Counter)
@@ -89,9 +89,9 @@ def clean(
     if not len(timed):
         return cleaned
     cleaned.ids = {role: numberings[role].code(rows.cells[role], integer[role]) for role in ID_ROLES}
-    for role in columns:
-        if role in ("basket", "event"):
-            cleaned.labels[role] = pc.dictionary_encode(rows.text(role))
+    for role in CATEGORY_ROLES:
+        if role in columns:
+            cleaned.categories[role] = pc.dictionary_encode(rows.text(role))
     if "title" in columns:
         cleaned.titles = first_titles(rows.cells["item"], rows.text("title"))
     return cleaned

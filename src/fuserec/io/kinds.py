@@ -1,6 +1,7 @@
 """What the names of events and the statuses of orders mean."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from fuserec.data.ids import PADDING
@@ -22,7 +23,7 @@ _INTEREST = r"view|click|cart|like|fav|wish|save|share|play|watch|listen|read|ra
 
 def kind_name(text: str) -> str:
     """A kind of event, as it is compared and saved."""
-    return text.strip(PADDING).casefold() or "unknown"
+    return unicodedata.normalize("NFKC", text).strip(PADDING).casefold() or "unknown"
 
 
 def is_rejection(kind: str) -> bool:

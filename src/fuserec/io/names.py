@@ -9,6 +9,7 @@ Role = Literal[
 ]
 ROLES: tuple[Role, ...] = get_args(Role)
 ID_ROLES: tuple[Role, ...] = ("user", "item")
+CATEGORY_ROLES: tuple[Role, ...] = ("basket", "event")
 
 
 def plain(name: str) -> str:

@@ -144,7 +144,7 @@ class _Table:
             entries = entries[left]
 
 
-def number_labels(
+def number_categories(
     pieces: list[pa.DictionaryArray], spelling: Callable[[pa.Array], pa.Array]
 ) -> tuple[Ids, Ints]:
     """The distinct values of a column, and the number of each row's.

@@ -32,9 +32,15 @@ class Block(NamedTuple):
         return pa.StringArray.from_buffers(1, offsets, pa.py_buffer(self.text))
 
 
-class _Borrowed(io.BufferedReader):
+class _LeftOpen:
     def close(self) -> None:
-        """Leave the file to its owner. It may be standard input."""
+        """The file is its owner's to close. It may be standard input."""
+
+
+class _Bytes(_LeftOpen, io.BufferedReader): ...
+
+
+class _Text(_LeftOpen, io.TextIOWrapper): ...
 
 
 def blocks(file: Any, name: str, encoding: str | None, remembered: str | None) -> Iterator[Block]:
@@ -46,10 +52,10 @@ def blocks(file: Any, name: str, encoding: str | None, remembered: str | None) -
         encoding: The one that the user gave.
         remembered: The one that an earlier log had.
     """
-    file = _Borrowed(file, BLOCK)
+    file = _Bytes(file, BLOCK)
     if encoding is None:
         encoding = remembered if remembered and not _is_utf8(file.peek(), remembered) else "utf-8"
-    stream = io.TextIOWrapper(file, encoding, errors="surrogateescape")
+    stream = _Text(file, encoding, errors="surrogateescape")
     line = 1
     while True:
         try:

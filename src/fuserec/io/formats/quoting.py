@@ -3,7 +3,6 @@
 Arrow parses the cells, but it reads a quote that is never closed as one cell that runs on over later rows.
 """
 
-import re
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
@@ -58,8 +57,5 @@ def whole_rows(blocks: Iterable[Block], separator: bytes, name: str) -> Iterator
 def _end_of_whole_rows(block: Block, row: bytes) -> int:
     if b'"' not in block.text:
         return len(block.text)
-    # Arrow's regular expressions are much the faster, but only Python's say how far they got.
-    if pc.match_substring_regex(block.to_arrow().view(pa.binary()), rb"\A(?:%b)*\z" % row)[0].as_py():
-        return len(block.text)
-    rows = re.match(rb"(?:%b)*+" % row, block.text)
-    return rows.end() if rows else 0
+    rest = pc.replace_substring_regex(block.to_arrow().view(pa.binary()), rb"\A(?:%b)*" % row, b"")
+    return len(block.text) - len(rest[0].as_py())
