@@ -1,6 +1,7 @@
 """From the cleaned pieces of a log to its events: what can be decided only once every row is known."""
 
 from collections import Counter
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,10 +56,11 @@ class Assembly:
         self.kept: Mask = ~self.rejected
         pieces.clear()
 
-    def log(self, numberings: dict[Role, Numbering]) -> Interactions:
+    def log(self, numberings: dict[Role, Numbering], pool: Executor) -> Interactions:
         """The events, with the rejections beside them."""
-        user_ids, users = numberings["user"].finish(self.codes["user"])
-        item_ids, items = numberings["item"].finish(self.codes["item"])
+        jobs = {role: pool.submit(numberings[role].finish, self.codes[role]) for role in ID_ROLES}
+        user_ids, users = jobs.pop("user").result()
+        item_ids, items = jobs.pop("item").result()
         times = self._times()
         kinds = self._kinds()
         pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow's pool holds
@@ -95,8 +97,8 @@ class Assembly:
         # The row above gives the same time in every export that overlaps this one, so no repeat is invented.
         untimed = len(self.kept) - len(times)
         self.account.notes.append(f"Rows with no time ({untimed:,}) take that of the row above.")
-        latest_timed: Ints = np.cumsum(np.concatenate(self.timed)) - 1
-        return times[latest_timed.clip(min=0)]
+        latest_timed: Ints = np.maximum(np.cumsum(np.concatenate(self.timed)) - 1, 0)
+        return times[latest_timed]
 
     def _kinds(self) -> Kinds | None:
         """The kinds of the kept rows, once those that are never likes have been taken out."""

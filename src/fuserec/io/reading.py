@@ -2,7 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
@@ -45,7 +45,7 @@ def read(source: Any, **options: Any) -> Interactions:
             sparse matrix with a row for each user, or a list of these.
         **options: The fields of `ReadOptions`, such as `user`, `item`, `time` and `min_rating`.
     """
-    return _Reader(_checked(options), None).read(source)
+    return _read(source, _checked(options), None)
 
 
 def as_log(source: Any, like: Reading | None = None, **overrides: Any) -> Interactions:
@@ -58,7 +58,7 @@ def as_log(source: Any, like: Reading | None = None, **overrides: Any) -> Intera
         **overrides: Options of `read`, which win over those in `like`.
     """
     if not isinstance(source, Interactions):
-        return _Reader(_checked(overrides), like).read(source)
+        return _read(source, _checked(overrides), like)
     for name, value in overrides.items():
         if value is not None:
             raise FuserecError(f"This log has been read already, so give {name}= to fuserec.read.")
@@ -73,11 +73,17 @@ def _checked(options: dict[str, Any]) -> ReadOptions:
     return ReadOptions(**options)
 
 
+def _read(source: Any, options: ReadOptions, like: Reading | None) -> Interactions:
+    with ThreadPoolExecutor(min(pa.cpu_count(), _THREADS)) as pool:
+        return _Reader(options, like, pool).read(source)
+
+
 class _Reader:
     """Gathers the rows of one table after another."""
 
-    def __init__(self, options: ReadOptions, like: Reading | None) -> None:
+    def __init__(self, options: ReadOptions, like: Reading | None, pool: Executor) -> None:
         self.options = options
+        self.pool = pool
         self.is_later = like is not None
         self.like = like or {}
         self.account = Account("", {}, [], Counter())
@@ -104,7 +110,7 @@ class _Reader:
         log = _no_events()
         if self.pieces:
             like = table.saved.reading if table.saved else self.like
-            log = Assembly(self.pieces, self.options, like, self.account).log(self.numberings)
+            log = Assembly(self.pieces, self.options, like, self.account).log(self.numberings, self.pool)
         if len(log.events):
             log = self._in_kcore(log)
             log = replace(log, titles=self._titles(log.items))
@@ -122,7 +128,7 @@ class _Reader:
             numberings=self.numberings,
             keep_untimed=self.is_later,
         )
-        for piece in _map_in_order(work, table.load(list(columns.values()))):
+        for piece in _map_in_order(self.pool, work, table.load(list(columns.values()))):
             self.account.dropped += piece.dropped
             self.ratings.add(piece.ratings)
             if piece.titles is not None:
@@ -248,13 +254,14 @@ def _no_events() -> Interactions:
     return Interactions(nobody, nobody, Events(Rows.empty(0)))
 
 
-def _map_in_order(work: Callable[[Parse], Cleaned], pieces: Iterable[Parse]) -> Iterator[Cleaned]:
-    """Like a thread pool's `map`, but it reads only a few pieces ahead."""
+def _map_in_order(
+    pool: Executor, work: Callable[[Parse], Cleaned], pieces: Iterable[Parse]
+) -> Iterator[Cleaned]:
+    """Like `pool.map`, but it reads only a few pieces ahead."""
     running: deque[Future[Cleaned]] = deque()
-    with ThreadPoolExecutor(min(pa.cpu_count(), _THREADS)) as pool:
-        for piece in pieces:
-            running.append(pool.submit(work, piece))
-            if len(running) > 2 * _THREADS:
-                yield running.popleft().result()
-        while running:
+    for piece in pieces:
+        running.append(pool.submit(work, piece))
+        if len(running) > 2 * _THREADS:
             yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
