@@ -21,12 +21,13 @@ log = pandas.read_csv(sys.argv[1])
 PROGRAMS = {
     "fuserec": "import sys, fuserec; fuserec.read(sys.argv[1])",
     "pandas": _PANDAS,
-    # What pandas needs in order to get where fuserec does: each pair once, at its earliest time.
+    # What pandas needs in order to get where fuserec does: each user's distinct events in order, or pairs.
     "pandas+merge": _PANDAS
     + """
 from scipy.sparse import csr_array
 if "timestamp" in log:
-    log["timestamp"].groupby(rows * len(items) + columns).min()
+    events = pandas.DataFrame({"user": rows, "time": log["timestamp"], "item": columns})
+    events.sort_values(["user", "time"], kind="stable").drop_duplicates()
 else:
     csr_array((rows >= 0, (rows, columns)))
 """,
