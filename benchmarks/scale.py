@@ -51,9 +51,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 
 def build(args: argparse.Namespace):
-    from fuserec import models
+    from fuserec import registry
 
-    kind, given = models.named(args.model), dict(setting.split("=") for setting in args.set)
+    kind, given = registry.named(args.model), dict(setting.split("=") for setting in args.set)
     preset = next((name for name in ("fast", "paper") if name in kind.presets), None)
     return kind(**{"preset": preset} | {name: json.loads(value) for name, value in given.items()})
 

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import torch
 from measuring import part
-from plain import METHODS, Baseline
+from plain import METHODS, ScaledSteps
 
 import fuserec
-from fuserec import models
+from fuserec import registry
 from fuserec.training.loop import Trainer
 from fuserec.training.run import Run
 
@@ -32,7 +32,7 @@ def seconds(work, device):
 
 class PlainForm:
     def __init__(self, model, data, device, layout="coo"):
-        self.baseline, self.device = Baseline(model, data.to_scipy(), layout, device), device
+        self.baseline, self.device = ScaledSteps(model, data.to_scipy(), layout, device), device
         self.steps_an_epoch = math.ceil(len(data) / model.batch_size)
 
     def begin_epoch(self):
@@ -123,7 +123,7 @@ def epoch_seconds(model, data, device):
 
 def paper(name, data):
     """NCL is timed after its warm-up, as most of its epochs are."""
-    return models.named(name)(preset="paper", **({"warmup": 0} if name == "ncl" else {})).resolved(data)
+    return registry.named(name)(preset="paper", **({"warmup": 0} if name == "ncl" else {})).resolved(data)
 
 
 def report(label, ours, plain, note=""):

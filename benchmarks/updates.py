@@ -7,12 +7,12 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from fuserec.ranking.asking import known_histories
 from measuring import part, timed
 
 import fuserec
-from fuserec import models
+from fuserec import registry
 from fuserec.evaluation import Holdout, metrics
-from fuserec.ranking.asking import known_histories
 
 NEW, LEFT_OUT, UPDATES = 0.05, 0.1, 10
 
@@ -63,7 +63,7 @@ def main():
         logs = [fuserec.read(part(folder, name)) for name in ("train", "test")]
         for name in options.models:
             print(f"{folder.name}, {name}: NDCG@20")
-            measure(models.named(name)(), *logs)
+            measure(registry.named(name)(), *logs)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,6 @@ in float32 it is the baseline that the benchmarks time.
 """
 
 from .methods import METHODS
-from .training import Baseline
+from .training import ScaledSteps
 
-__all__ = ["METHODS", "Baseline"]
+__all__ = ["METHODS", "ScaledSteps"]

@@ -5,7 +5,7 @@ import torch
 from .methods import METHODS
 
 
-class Baseline:
+class ScaledSteps:
     """Trains the plain form of `model` on a SciPy matrix, with a "coo" or a "csr" adjacency."""
 
     def __init__(self, model, matrix, layout="coo", device="cpu"):

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fuserec.auto import Auto as Auto
     from fuserec.data import Interactions as Interactions
     from fuserec.errors import FuserecError as FuserecError
     from fuserec.evaluation import evaluate as evaluate
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from fuserec.models import *  # noqa: F403
     from fuserec.ranking import Recommender as Recommender
     from fuserec.ranking import load as load
+    from fuserec.selection.part import Part as Part
     from fuserec.selection.tuning import tune as tune
     from fuserec.studies import compare as compare
     from fuserec.studies import report as report
@@ -21,6 +23,8 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that a program pays only for the part it needs.
 _HOMES = {
+    "Auto": "auto",
+    "Part": "selection.part",
     "FuserecError": "errors",
     "Interactions": "data",
     "read": "io.reading",

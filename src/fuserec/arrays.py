@@ -45,6 +45,12 @@ class Rows(NamedTuple):
         indptr = np.searchsorted(keys, np.arange(height + 1) << 32)
         return cls(indptr, keys.astype(np.int32))
 
+    @classmethod
+    def from_padded(cls, lists: Ints) -> Rows:
+        """From lists of one length, which are padded with -1."""
+        listed = lists >= 0
+        return cls.from_sizes(listed.sum(1), lists[listed])
+
     @property
     def height(self) -> int:
         return len(self.indptr) - 1
@@ -103,6 +109,16 @@ class Rows(NamedTuple):
 
     def contains(self, rows: Ints, columns: Ints) -> Mask:
         return self.locate(rows, columns) >= 0
+
+    def is_matrix(self, height: int, width: int, count: int) -> bool:
+        """Whether a kernel, which checks no bounds, can read this as so many entries of that shape."""
+        return bool(
+            (self.indptr.dtype.name, self.indices.dtype.name) == ("int64", "int32")
+            and (self.indptr.shape, self.indices.ndim) == ((height + 1,), 1)
+            and (self.indptr[0], self.indptr[-1]) == (0, count)
+            and (self.sizes >= 0).all()
+            and 0 <= self.indices.min(initial=0) <= self.indices.max(initial=0) < width
+        )
 
     def to_scipy(self, width: int, values: NDArray[Any] | None = None) -> Any:
         """A `scipy.sparse.csr_array` holding `values`, or float32 ones."""

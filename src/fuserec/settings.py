@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from fuserec.errors import FuserecError
+
+if TYPE_CHECKING:
+    from fuserec.data import Interactions
+
+Values = Mapping[str, Any]
+"""Some settings, by name."""
 
 
 class Settings(BaseModel):
@@ -21,14 +28,49 @@ class Settings(BaseModel):
             raise FuserecError(" ".join(map(type(self)._explain, error.errors()))) from None
 
     def with_settings(self, **changes: Any) -> Self:
-        """A copy with other values."""
-        return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
+        """A copy with other values.
+
+        Args:
+            **changes: The new values, by name.
+        """
+        given = {name: getattr(self, name) for name in self.model_fields_set}
+        return type(self)(**given | changes)
 
     def with_defaults(self, **values: Any) -> Self:
-        """A copy with these values, except where one was given."""
-        return self.with_settings(
-            **{name: v for name, v in values.items() if name not in self.model_fields_set}
-        )
+        """A copy with these values, except where one was given.
+
+        Args:
+            **values: The values, by name.
+        """
+        unset = {name: value for name, value in values.items() if name not in self.model_fields_set}
+        return self.with_settings(**unset)
+
+    def defaults_for(self, data: Interactions) -> Values:
+        """The defaults that depend on the log, or on a preset.
+
+        Args:
+            data: The log.
+        """
+        return {}
+
+    def resolved(self, data: Interactions) -> Self:
+        """A copy with the defaults for this log.
+
+        Args:
+            data: The log.
+        """
+        return self.with_defaults(**self.defaults_for(data))
+
+    def listed(self) -> str:
+        """The settings that differ from their defaults, or all of them if they are few."""
+        fields, words = type(self).model_fields, []
+        for name, field in fields.items():
+            value = getattr(self, name)
+            if isinstance(value, Settings):
+                words += [f"{name} ({value.listed()})"] if value != field.default else []
+            elif value is not None and (len(fields) <= 5 or value != field.default):
+                words.append(f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}")
+        return ", ".join(words)
 
     @classmethod
     def _explain(cls, fault: Any) -> str:

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 from fuserec.blending.blend import Blend, Term
 from fuserec.blending.parts import Parts
 from fuserec.blending.shortlist import Shortlist, _surprise
-from fuserec.blending.validation import Validation
+
 from fuserec.datasets.synthetic import synthetic
 from fuserec.models.sparse import Ridge, Walk
 from fuserec.ranking import Factors, Recommender
+from fuserec.selection.validation import Validation
 from fuserec.testing.logs import all_scores, log_of
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from fuserec.itemitem import pruning
 
 from fuserec.arrays import Rows
-from fuserec.itemitem import pruning
 from fuserec.ranking import Neighbours
 
 

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from fuserec.blending.blend import Blend
 
 import fuserec
 from fuserec import Auto, FuserecError
-from fuserec.blending.blend import Blend
-from fuserec.blending.validation import Validation
 from fuserec.datasets.synthetic import synthetic
 from fuserec.models import HFGCL, auto, caution, choosing
 from fuserec.models.base import Learned
 from fuserec.models.sparse import Ridge, Walk
 from fuserec.ranking import Factors, Scorer
+from fuserec.selection.validation import Validation
 from fuserec.testing.logs import all_scores, log_of, scattered
 from fuserec.training.run import Run
 

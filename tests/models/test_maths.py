@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from benchmarks.plain import METHODS, Baseline
+from benchmarks.plain import METHODS, ScaledSteps
 from fuserec import models
 from fuserec.models.hfgcl import ABLATIONS
 from fuserec.ranking import Recommender
@@ -164,7 +164,7 @@ def test_steps_follow_the_plain_baseline(name, layout, data, device):
     """This covers the update, a recorded step on a card, and the baseline's sampler."""
     model = CASES[name].with_settings(dim=24, l2=0.05, batch_size=64, learning_rate=0.01)
     trainer, _ = paired(model, data, device)
-    baseline, start = Baseline(model, data.to_scipy(), layout, device), trainer.net.table.detach().clone()
+    baseline, start = ScaledSteps(model, data.to_scipy(), layout, device), trainer.net.table.detach().clone()
     baseline.method.table.detach().copy_(start)
     batches = baseline.begin_epoch(0)
     u, i, j = torch.cat(batches, 1).cpu() - torch.tensor([[0], [37], [37]])

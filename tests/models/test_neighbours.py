@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from fuserec.itemitem import ridge
 
 from fuserec import FuserecError, memory, models
-from fuserec.itemitem import ridge
 from fuserec.testing.logs import all_scores, log_of
 
 

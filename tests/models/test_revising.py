@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from fuserec.blending.blend import Blend, Term
 
 import fuserec
 from fuserec import Auto
-from fuserec.blending.blend import Blend, Term
 from fuserec.datasets.synthetic import synthetic
 from fuserec.models import HFGCL, caution, choosing, revising
 from fuserec.models.sparse import Ridge

@@ -25,6 +25,7 @@ def evaluate(
     /,
     *,
     k: Lengths = (10, 20),
+    include_seen: Flag = False,
     json: Flag = False,
     options: ReadOptions = ReadOptions(),
 ) -> None:
@@ -32,12 +33,13 @@ def evaluate(
 
     Args:
         test: The held-out log. It is read as the model's own log was, except where a flag says otherwise.
+        include_seen: Score the list that includes seen items, so that repeats count.
         json: Print one JSON object.
     """
     from fuserec.cli.output import show
 
     rec = fuserec.load(model)
-    result = fuserec.evaluate(rec, read_later(test, options, rec.data), k)
+    result = fuserec.evaluate(rec, read_later(test, options, rec.data), k, include_seen=include_seen)
     if json:
         print(dumps(result, indent=2))
         return

@@ -11,27 +11,28 @@ from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from cyclopts import Parameter
 
-from fuserec import models
+from fuserec import registry
 from fuserec.cli.flags import KERNELS, OUTPUT, Device, Flag, given
 from fuserec.cli.inputs import protect
 from fuserec.cli.queries import model_file
 from fuserec.cli.summary import summary
 from fuserec.errors import FuserecError
+from fuserec.models import Model
+from fuserec.settings import Settings
 from fuserec.training.run import Kernels, rank_and_size
 
 if TYPE_CHECKING:
     from fuserec.ranking import Recommender
 
 CHECKPOINTS = ".checkpoints"  # inside the model's folder, which may be the only place that is writable
-NOT_FLAGS = {"blend", "walk", "ridge", "hfgcl"}  # nested settings, which a settings file can give
 Destination = Annotated[Path, OUTPUT, Parameter(help="The folder to save the model in.")]
 ModelName = Annotated[
-    str | None, Parameter(help=f"{', '.join(sorted(models.MODELS))}, or module:Class. By default, auto.")
+    str | None, Parameter(help=f"{', '.join(sorted(registry.models()))}, or module:Class. By default, auto.")
 ]
 
 
-def _models_with(setting: str) -> list[type[models.Model]]:
-    return [kind for kind in models.MODELS.values() if setting in kind.model_fields]
+def _models_with(setting: str) -> list[type[Model]]:
+    return [kind for kind in registry.models().values() if setting in kind.model_fields]
 
 
 def _help(setting: str) -> str:
@@ -48,13 +49,14 @@ def _help(setting: str) -> str:
 
 def _flags() -> type:
     """One optional field for each setting of any model."""
-    settings = [
-        name for kind in models.MODELS.values() for name in kind.model_fields if name not in NOT_FLAGS
-    ]
+    declared = [field for kind in registry.models().values() for field in kind.model_fields.items()]
+    nested = {name for name, field in declared if isinstance(field.default, Settings)}  # for a settings file
+    settings = [name for name, _ in declared if name not in nested]
     fields = []
     for name in dict.fromkeys(settings):
         field = _models_with(name)[0].model_fields[name]
-        flag = Annotated[field.annotation | None, Parameter(help=_help(name), negative=())]  # type: ignore[name-defined]
+        negative = f"--no-{name}" if field.annotation is bool else ()
+        flag = Annotated[field.annotation | None, Parameter(help=_help(name), negative=negative)]  # type: ignore[name-defined]
         fields.append((name, flag, dataclasses.field(default=None)))
     flags = dataclasses.make_dataclass("SettingFlags", fields, frozen=True, kw_only=True)
     flags.__module__ = __name__  # cyclopts does not look inside a class of the standard library
@@ -74,7 +76,7 @@ class _SettingsFile(TypedDict):
     settings: dict[str, Any]
 
 
-def build(name: str | None, file: Path | None, flags: SettingFlags) -> models.Model:
+def build(name: str | None, file: Path | None, flags: SettingFlags) -> Model:
     """The model that the user described.
 
     Args:
@@ -85,7 +87,7 @@ def build(name: str | None, file: Path | None, flags: SettingFlags) -> models.Mo
     saved = _SettingsFile(model=name or "auto", settings={}) if file is None else _read_settings(file)
     if name is None and ":" in saved["model"]:  # a file alone never makes us import code
         raise FuserecError(f"{file} is for an outside model: add --model {saved['model']} to load it.")
-    kind = models.named(name or saved["model"])
+    kind: type[Model] = registry.named(name or saved["model"])
     if saved["model"] not in (name, kind.name):
         raise FuserecError(f"{file} holds settings for {saved['model']}, not for {name}.")
     for flag in given(flags):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from cyclopts import Parameter
 
-from fuserec.cli.flags import KERNELS, OUTPUT, Device, Lengths, Words, given
+from fuserec.cli.flags import KERNELS, OUTPUT, Device, Flag, Lengths, Words, given
 from fuserec.cli.inputs import protect
 from fuserec.cli.reading import ReadOptions, read_data, read_later
 from fuserec.errors import FuserecError
@@ -24,11 +24,12 @@ class ProtocolOptions:
 
     Args:
         test: The held-out log. Without it, a DATA folder's train and test files are used, or DATA is split.
-        split: How to hold out a fifth of DATA: at random, the latest, or each user's last pair.
+        split: How to hold out a fifth of DATA: at random, the latest, or each user's last basket.
         preset: A model that lacks it takes paper, or else none. By default none, but paper in a study.
         choose_epoch: Under a preset: its fixed number, the best on validation, or the best on test, which
             is only for matching published tables. By default fixed, but validation in the ablation study.
         set: Settings for every model that has them, such as dim=32,epochs=10.
+        include_seen: Score the lists that include seen items, so that repeats count.
         seeds: How many seeds each model runs with, counting from 0.
         output: The folder for results. Runs that it holds are not repeated. By default, results-HASH.
         title: The name of the table's files, so that one folder can hold several of a kind.
@@ -40,6 +41,7 @@ class ProtocolOptions:
     preset: Literal["paper", "fast", "none"] | None = None
     choose_epoch: Literal["fixed", "validation", "test"] | None = None
     set: Words = ()
+    include_seen: Flag = False
     seeds: int = 3
     k: Lengths = (10, 20)
     output: Annotated[Path | None, OUTPUT] = None

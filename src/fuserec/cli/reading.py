@@ -26,6 +26,8 @@ Data = Annotated[
 class ReadOptions(library.ReadOptions):
     __doc__ = library.ReadOptions.__doc__
 
+    target: Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True, negative=())] = None
+
     def files(self) -> list[Path]:
         """What these options name to be read beside the log, such as titles."""
         return [value for value in vars(self).values() if isinstance(value, Path)]

@@ -25,6 +25,7 @@ def recommend(
     deny: IdList = None,
     deny_file: Path | None = None,
     include_seen: Flag = False,
+    only_seen: Flag = False,
     approximate: Recall = None,
     options: ReadOptions = ReadOptions(),
 ) -> None:
@@ -39,7 +40,8 @@ def recommend(
         allow_file: Recommend only the items in this file, one id a line.
         deny: Never recommend this item. Repeat it for more.
         deny_file: Never recommend the items in this file.
-        include_seen: Let a user's past items be recommended again.
+        include_seen: List what they will take next, whether or not they have had it.
+        only_seen: List only what they have had, to buy again.
     """
     from fuserec.cli.output import write
     from fuserec.ranking.index import describe
@@ -57,7 +59,8 @@ def recommend(
         rec = rec.indexed(approximate)
         tell(describe(rec.index))
     with plain_warnings():
-        write(rec.stream(whom, k, allow=allow, deny=deny, include_seen=include_seen), output)
+        lists = rec.stream(whom, k, allow=allow, deny=deny, include_seen=include_seen, only_seen=only_seen)
+        write(lists, output)
 
 
 def _tell_unknown(users: list[str]) -> None:

@@ -2,28 +2,73 @@
 
 from typing import TYPE_CHECKING
 
-from fuserec import models
+from fuserec import registry
 
 if TYPE_CHECKING:
+    from fuserec.data import Interactions
     from fuserec.ranking import Recommender
+    from fuserec.ranking.info import ListSummary, ValidationSummary
+
+MANY_REPEATS = 0.1
+HELD_OUT = {"random": "a random tenth", "time": "the latest tenth", "last": "each user's last"}
+LISTS = {"new": "new items", "any": "--include-seen", "seen": "--only-seen"}
 
 
 def summary(rec: "Recommender") -> str:
     info, data = rec.info, rec.data
     sizes = f"{len(data):,} interactions of {len(data.users):,} users with {len(data.items):,} items"
     lines = [f"{info['model']} learned from {sizes} in {info['seconds']:.1f} s."]
-    lines += models.MODELS[info["model"]](**info["settings"]).describe()
+    lines += registry.models()[info["model"]](**info["settings"]).describe()
     if "updates" in info:
         lines.append(f"This is update {info['updates']}.")
-    elif validation := info["validation"]:
-        held = {"random": "a random tenth", "time": "the latest tenth", "last": "each user's last"}
-        lines.append(
-            f"Validation {validation['metric']} on {held[validation['by']]} ({validation['users']:,} users):"
-        )
-        scores = validation["scores"]
-        lines += [f"  {name:<12}{score:.4f}" for name, score in scores.items()]
-        if scores[info["model"]] < scores["popularity"]:
-            lines.append("This model loses to popularity here. Try another, or more data.")
+    elif info["validation"]:
+        lines += _validation(info["validation"], info["model"])
     elif info["settings"]["preset"] is None:
         lines.append("There was too little data or time to validate, so safe settings were used.")
-    return "\n".join(lines)
+    days = info.get("fallback_days")
+    if days is not None:
+        lines.append(f"New users get what was popular in about the last {days:.3g} days.")
+    return "\n".join(lines + _repeats(data))
+
+
+def _validation(validation: "ValidationSummary", model: str) -> list[str]:
+    scores = validation["scores"]
+    lines = [
+        f"Validation {validation['metric']} on {HELD_OUT[validation['by']]} ({validation['users']:,} users):"
+    ]
+    lines += [f"  {name:<14}{score:.4f}" for name, score in scores.items()]
+    if scores[model] < scores["popularity"]:
+        lines.append("This model loses to popularity here. Try another, or more data.")
+    lists = {LISTS[scope]: _list(about, model) for scope, about in validation.get("lists", {}).items()}
+    if any(lists.values()):
+        lines.append("Each list:")
+        lines += [f"  {name:<16}{words}" for name, words in lists.items() if words]
+    return lines
+
+
+def _list(about: "ListSummary", model: str) -> str:
+    """Its score beside the best simple rule's, and what the trees did."""
+    words, rules = [], {name: score for name, score in about["scores"].items() if name != model}
+    if rules:
+        best = max(rules, key=rules.__getitem__)
+        words.append(
+            f"{about['scores'][model]:.4f} against {rules[best]:.4f} for the best simple rule, {best}"
+        )
+    if "trees" in about:
+        trees = about["trees"]
+        outcome = "kept" if trees["kept"] else "left out"
+        words.append(
+            f"trees {outcome}: {trees['before']:.4f} to {trees['after']:.4f} on {trees['users']:,} users"
+        )
+    return f"\n{'':18}".join(words)
+
+
+def _repeats(data: "Interactions") -> list[str]:
+    targets = data.events.targets
+    share = 1 - len(targets.pairs.indices) / max(len(targets), 1)
+    if share < MANY_REPEATS or not len(targets):
+        return []
+    return [
+        f"{share:.0%} of the events are repeats, and lists leave out seen items by default. "
+        "Pass --include-seen for what a user will take next, or --only-seen for buying again."
+    ]

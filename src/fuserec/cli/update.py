@@ -9,7 +9,7 @@ from fuserec.cli.flags import Flag
 from fuserec.cli.queries import Model
 from fuserec.cli.reading import Data, ReadOptions, read_later
 from fuserec.errors import FuserecError
-from fuserec.models import named
+from fuserec.registry import named
 
 if TYPE_CHECKING:
     from fuserec.ranking import Recommender

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -108,7 +109,28 @@ class Events:
         if self.baskets is not None:
             starts &= self.baskets == NO_BASKET
             starts |= _changes(self.baskets)
-        return np.cumsum(starts | self._user_starts()) - 1
+        steps: Ints = np.cumsum(starts | self._user_starts()) - 1
+        return steps
+
+    @property
+    def step_count(self) -> int:
+        return int(self.steps[-1]) + 1 if len(self) else 0
+
+    @cached_property
+    def latest_times(self) -> Ints:
+        """For each of the pairs, the time of its last event."""
+        assert self.times is not None
+        latest: Ints = np.full(len(self.pairs.indices), np.iinfo(np.int64).min)
+        np.maximum.at(latest, self.pairs.locate(self.rows.owners(), self.items), self.times)
+        return latest
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that a model may read, in this numbering."""
+        digest = hashlib.sha256(repr(self.kinds and self.kinds[1:]).encode())
+        for array in (*self.rows, self.steps, self.times, self.kinds and self.kinds.codes):
+            digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+        return digest.hexdigest()[:16]
 
     def take(self, users: Ints) -> Events:
         """The histories of these users, in this order. User -1 has none."""

@@ -72,6 +72,12 @@ class Ids:
         """The ids with these numbers, as the user gave them."""
         return take(self._as_given, np.asarray(numbers))
 
+    def as_shown(self, asked: Iterable[Id], numbers: Ints) -> pa.Array:
+        """The ids that `find` gave these numbers for: known ones as they are held, and others as asked."""
+        known = self.take(numbers).to_pylist()
+        texts = text_array(str(own if held is None else held) for own, held in zip(asked, known, strict=True))
+        return Ids(texts, self.integer and Ids(texts).spell_integers())._as_given
+
     def subset(self, numbers: Ints) -> Ids:
         return Ids(take(self.text, numbers), self.integer)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -15,8 +15,9 @@ from fuserec.arrays import Ints, Mask, Rows
 from fuserec.data import joining, splitting
 from fuserec.data.arrow import take, text_array, to_numpy
 from fuserec.data.events import NO_BASKET, Events
-from fuserec.data.ids import Ids
-from fuserec.data.splitting import Moment, SplitBy
+from fuserec.data.ids import Id, Ids
+from fuserec.data.moments import Moment
+from fuserec.data.splitting import SplitBy
 
 Reading = Mapping[str, Any]
 """How a log was read, as JSON, so that a later file can be read in the same way."""
@@ -65,6 +66,11 @@ class Interactions:
         )
 
     @cached_property
+    def end(self) -> int:
+        """The time of the last event, or 0 with no times."""
+        return 0 if self.times is None or not len(self.times) else int(self.times.max())
+
+    @cached_property
     def item_degrees(self) -> Ints:
         """Each item's number of users."""
         return np.bincount(self.pairs.indices, minlength=len(self.items))
@@ -86,11 +92,29 @@ class Interactions:
         if rejected is None or rejected.times is None or self.times is None:
             return rejected
         ours = self.events_in(rejected.users, rejected.items).targets
-        latest = np.full(len(rejected) + 1, np.iinfo(np.int64).min)  # the spare place takes other pairs
-        assert ours.times is not None
-        np.maximum.at(latest, rejected.pairs.locate(ours.rows.owners(), ours.items), ours.times)
-        places = rejected.pairs.locate(rejected.events.rows.owners(), rejected.events.items)
+        places = ours.pairs.locate(rejected.events.rows.owners(), rejected.events.items)
+        latest = np.append(ours.latest_times, np.iinfo(np.int64).min)  # the last is for a pair that it lacks
         return rejected.select(rejected.times >= latest[places])
+
+    @cached_property
+    def excluded_items(self) -> Rows | None:
+        """For each user, the items of `exclusions`."""
+        return self.exclusions_of(self.users)
+
+    def exclusions_of(self, users: Ids | Iterable[Id]) -> Rows | None:
+        """The items that each of some users rejected, or None if nobody rejected any.
+
+        Args:
+            users: Their ids. They need have no event in this log.
+        """
+        if not self.exclusions:
+            return None
+        return self._exclusion_rows.take(self.exclusions.users.find(users))
+
+    @cached_property
+    def _exclusion_rows(self) -> Rows:
+        assert self.exclusions is not None
+        return self.exclusions.events_in(self.exclusions.users, self.items).pairs
 
     def to_scipy(self) -> Any:
         """The binary users-by-items matrix, as a `scipy.sparse.csr_array`."""

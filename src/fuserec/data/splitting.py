@@ -1,16 +1,15 @@
 """Which events a split holds out. A basket is never cut."""
 
-from datetime import UTC, date, datetime
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from fuserec.arrays import Ints, Mask, Rows
 from fuserec.data.events import Events
+from fuserec.data.moments import Moment, nanoseconds
 from fuserec.errors import FuserecError
 
 SplitBy = Literal["random", "time", "last"]
-Moment = str | date | np.datetime64
 NEVER = np.iinfo(np.int64).max
 
 
@@ -48,7 +47,7 @@ def _by_time(events: Events, share: float, at: Moment | None) -> Cut:
     first, last = times.min(), times.max()
     if first == last:
         raise FuserecError("Every event has the same time, so none is later. Split at random instead.")
-    moment = _nearest_cut(times, share) if at is None else _nanoseconds(at)
+    moment = _nearest_cut(times, share) if at is None else nanoseconds(at)
     if not first < moment <= last:
         span = " to ".join(str(np.datetime64(int(time) // 10**9, "s")) for time in (first, last))
         raise FuserecError(f"Splitting at {at} leaves one part empty: the log runs from {span}.")
@@ -60,17 +59,6 @@ def _nearest_cut(times: Ints, share: float) -> int:
     distinct, counts = np.unique(times, return_counts=True)
     later = len(times) - np.cumsum(counts[:-1])
     return int(distinct[1:][np.abs(later - share * len(times)).argmin()])
-
-
-def _nanoseconds(at: Moment) -> int:
-    try:
-        moment = datetime.fromisoformat(str(at))
-    except ValueError:
-        raise FuserecError(
-            f"Write the date of a split as 2024-01-31 or 2024-01-31T14:05, not {at!r}."
-        ) from None
-    since = moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.fromtimestamp(0, UTC)
-    return since // datetime.resolution * 1000
 
 
 def _last_baskets(events: Events) -> Cut:

@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from fuserec.arrays import Ints, Rows
-from fuserec.data.arrow import text_array, to_arrow
+from fuserec.data.arrow import text_array, to_arrow, to_numpy
 from fuserec.data.events import Events
 from fuserec.data.ids import Ids
 from fuserec.data.interactions import Interactions
 
 USERS_AT_ONCE = 1 << 16
+FIRST_DAY = 19_723  # 1 January 2024
 STRAY = 0.15  # the share of events that follow popularity alone
 GENRES = ["Space", "Detective", "Cookery", "Garden", "Pirate", "Jazz", "Mountain", "Dragon", "Chess", "Ocean"]
 KINDS = ["Stories", "Handbook", "Atlas", "Diaries", "Almanac", "Letters", "Primer", "Legends"]
@@ -33,6 +34,32 @@ def synthetic(users: int, items: int, pairs: int, genres: int | None = None, see
     )
     everything = Interactions(_numbered(users), _numbered(items), Events(rows))
     return everything if everything.item_degrees.all() else everything.select(np.ones(len(everything), bool))
+
+
+def shop(users: int, items: int, events: int, seed: int = 0) -> Interactions:
+    """A year of timed baskets, about this size, with tastes, repeats, sequels and seasons.
+
+    Args:
+        users: The number of users.
+        items: The number of items. Item i is often followed by item i + 1.
+        events: The number of events.
+        seed: Fixes every draw.
+    """
+    rng, tastes = np.random.default_rng(seed), synthetic(users, items, round(0.6 * events), seed=seed)
+    numbers = to_numpy(tastes.items.text.cast(pa.int64()))
+    owners, liked = tastes.pairs.owners(), numbers[tastes.pairs.indices]
+    # Shopping is on every fifth day, so that there are baskets, and each item has a season.
+    seasons = rng.random(items)[liked] * 365
+    days = np.where(rng.random(len(liked)) < 0.3, seasons, rng.random(len(liked)) * 365) // 5 * 5
+    again, sequels = (rng.integers(len(liked), size=round(0.2 * events)) for _ in range(2))
+    owners = np.concatenate([owners, owners[again], owners[sequels]])
+    liked = np.concatenate([liked, liked[again], (liked[sequels] + 1) % items])
+    days = np.concatenate([days, rng.random(len(again)) * 365 // 5 * 5, days[sequels] + 1])
+    times = (FIRST_DAY + days.astype(np.int64)) * 86_400 * 10**9 + owners * np.int64(10**6)
+    log = Interactions(
+        tastes.users, _numbered(items), Events.from_columns(len(tastes.users), owners, liked, times)
+    )
+    return log.select(np.ones(len(log.events), bool))
 
 
 def bookshop(seed: int = 0) -> Interactions:

@@ -10,10 +10,20 @@ PerUser = NDArray[np.float64]
 
 def ndcg(hits: Mask, relevant: Ints, k: int) -> PerUser:
     """Discounted gain, over that of an ideal list with min(k, relevant) hits."""
-    hits, ideal = hits[:, :k], np.minimum(relevant, k)
-    discounts = 1 / np.log2(np.arange(max(hits.shape[1], ideal.max())) + 2)
-    values: PerUser = (hits * discounts[: hits.shape[1]]).sum(1) / discounts.cumsum()[ideal - 1]
+    hits = hits[:, :k]
+    values: PerUser = (hits * _discounts(hits.shape[1])).sum(1) / ideal_gains(relevant, k)
     return values
+
+
+def ideal_gains(relevant: Ints, k: int) -> PerUser:
+    """The discounted gain of a list whose first min(k, relevant) items are hits."""
+    counts = np.minimum(relevant, k)
+    gains: PerUser = _discounts(counts.max()).cumsum()[counts - 1]
+    return gains
+
+
+def _discounts(length: int) -> PerUser:
+    return 1 / np.log2(np.arange(length) + 2)
 
 
 def metrics(hits: Mask, relevant: Ints, k: int) -> dict[str, PerUser]:

@@ -4,28 +4,45 @@ from __future__ import annotations
 
 import time
 from abc import abstractmethod
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Self, TypeVar
 
+from fuserec import registry
 from fuserec.errors import FuserecError
-from fuserec.settings import Settings
+from fuserec.selection.blend import Blend
+from fuserec.settings import Settings, Values
 from fuserec.training.run import Run
 
 if TYPE_CHECKING:
     from fuserec.arrays import Floats
-    from fuserec.blending.validation import Validation
     from fuserec.data import Interactions
-    from fuserec.ranking import Recommender, Scorer
+    from fuserec.ranking import Recommender, Scope, Scorer
+    from fuserec.ranking.info import Info, ValidationSummary
+    from fuserec.ranking.trees import Trees
+    from fuserec.selection.validation import Validation
 
-Values = Mapping[str, Any]
-MODELS: dict[str, type[Model]] = {}
-"""Every model that has a name, including any defined outside this package."""
+M = TypeVar("M", bound="Model", covariant=True)
+SCORES_A_CHECK = 4e8
 
 
 class Learned(NamedTuple):
     scorer: Scorer
     state: Mapping[str, Floats] = {}
+
+
+@dataclass(frozen=True)
+class Choice(Generic[M]):
+    """What validation chose."""
+
+    model: M
+    summary: ValidationSummary | None = None
+    trees: Mapping[Scope, Trees | None] = field(default_factory=dict)
+
+    @property
+    def score(self) -> float:
+        assert self.summary is not None
+        return self.summary["scores"][self.model.name]
 
 
 class Model(Settings):
@@ -35,15 +52,18 @@ class Model(Settings):
     presets: ClassVar[tuple[str, ...]] = ("paper",)
     on_benchmarks: ClassVar[Mapping[str, Values]] = {}
     """Where the paper's settings differ by data set."""
+    ladders: ClassVar[Mapping[str, Sequence[Any]]] = {}
+    """With no preset, the values that validation tries for each setting that was not given."""
 
     preset: Literal["paper", "fast"] | None = None
     """paper: the published method, nothing added. fast: its accuracy, sooner. With neither, validation
     chooses what matters, and the model then learns from all the data."""
+    blend: Blend | None = None
+    """Popularity and trend terms, to add to the model's own score. With no preset, an empty one is fitted."""
 
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
-        if "name" in vars(cls):
-            MODELS[cls.name] = cls
+        registry.register(cls, vars(cls).get("name"))
 
     def model_post_init(self, _: Any) -> None:
         if self.preset not in (None, *self.presets):
@@ -51,21 +71,32 @@ class Model(Settings):
             raise FuserecError(f"{self.name} has no preset {self.preset!r} (it has {has}): add --model hfgcl")
 
     def fit(self, data: Interactions | Any, seed: int = 0, **options: Any) -> Recommender:
-        """Learn from a log, or from anything that `read` takes. The options are those of `Run`."""
+        """Learn from a log.
+
+        Args:
+            data: A log, or anything that `read` takes.
+            seed: Fixes every random choice.
+            **options: The fields of `Run`, such as `device`.
+        """
         from fuserec.io.reading import as_log
-        from fuserec.ranking import Recommender
 
         began, run = time.perf_counter(), Run(seed, **options)
-        data = as_log(data)
-        model, validation = self._plan(data, run)
-        scorer, state = model.learn(data, run)
-        settings = model.model_dump(mode="json")
-        info = {"model": self.name, "settings": settings, "seed": int(seed), "validation": validation}
-        return Recommender(data, scorer, info | {"seconds": time.perf_counter() - began}, state)
+        log = as_log(data)
+        if not len(log):
+            raise FuserecError("The log has no events to learn from.")
+        choice = self._plan(log, run)
+        info: Info = {"model": self.name, "seed": int(seed), "validation": choice.summary}
+        return choice.model.build(log, run, info, choice.trees, began)
 
-    def resolved(self, data: Interactions) -> Self:
-        """With the settings that the preset and the data imply."""
-        return self.with_defaults(**self.defaults_for(data))
+    @abstractmethod
+    def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
+        """Learn the model's own tables, with exactly these settings.
+
+        Args:
+            data: The log.
+            run: The options of `fit`.
+            previous: In an update, the same kind of model, from part of the log.
+        """
 
     def defaults_for(self, data: Interactions) -> Values:
         from fuserec.datasets.known import recognise
@@ -73,44 +104,97 @@ class Model(Settings):
         known = recognise(data) if self.on_benchmarks and self.preset == "paper" else None
         return self.on_benchmarks.get(known or "", {})
 
-    def choose(self, data: Interactions, validation: Validation, run: Run) -> tuple[Self, Values]:
-        """With no preset: the settings to learn `data` with, and the summary of their validation."""
-        scorer = self.resolved(validation.train).learn(validation.train, run).scorer
-        return self.resolved(data), validation.summary(**{self.name: validation.score(scorer)})
+    def choose(self, data: Interactions, validation: Validation, run: Run) -> Choice[Self]:
+        """With no preset: the settings to learn the log with.
+
+        Args:
+            data: The whole log.
+            validation: A part of it to learn from, and the rest to judge by.
+            run: The options of `fit`.
+        """
+        from fuserec.selection.ladders import coordinate_search
+
+        sample = validation.sample(SCORES_A_CHECK)
+        ladders = {name: values for name, values in self.ladders.items() if name not in self.model_fields_set}
+        return coordinate_search(self, ladders, lambda model: model._validated(data, sample, run))
 
     def unvalidated(self, data: Interactions) -> Self:
-        """With no preset, the settings for a log that is too small to validate."""
+        """With no preset, the settings for a log that is too small to validate.
+
+        Args:
+            data: The log.
+        """
         return self.resolved(data)
 
     def revised(self, previous: Recommender, new: Interactions, run: Run) -> Self:
-        """The settings for an update of `previous`, which was learned with these."""
+        """The settings for an update.
+
+        Args:
+            previous: The model so far, which was learned with these settings.
+            new: The later events.
+            run: The options of `update`.
+        """
         return self
 
     def describe(self) -> list[str]:
         """A few lines on the settings that were used."""
-        return [f"Settings: {listed(self)}"] if listed(self) else []
+        settings = self.with_settings(blend=type(self).model_fields["blend"].default).listed()
+        lines = [f"Settings: {settings}"] if settings else []
+        if self.blend is not None:
+            terms = next(iter(self.blend.weights.values()), {})
+            lines.append("Weights: " + ", ".join(f"{name} {weight:.2f}" for name, weight in terms.items()))
+        return lines
 
-    @abstractmethod
-    def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
-        """Learn with exactly these settings. `previous` is the same kind of model, from part of the data."""
+    def build(
+        self,
+        data: Interactions,
+        run: Run,
+        info: Info,
+        trees: Mapping[Scope, Trees | None],
+        began: float,
+        previous: Recommender | None = None,
+    ) -> Recommender:
+        """The last step of a fit or an update: learn the tables, and put the lists together."""
+        from fuserec.ranking import Pipeline, Recommender
+        from fuserec.selection.fallback import choose_fallback
 
-    def _plan(self, data: Interactions, run: Run) -> tuple[Self, Values | None]:
-        from fuserec.blending.validation import Validation
+        scorer, state = self.learn(data, run, previous)
+        model, scorers = self._blended(data, scorer)
+        pipelines = {scope: Pipeline(one, trees.get(scope)) for scope, one in scorers.items()}
+        fallback = choose_fallback(data)
+        info = info | {"settings": model.model_dump(mode="json"), "fallback_days": fallback.days}
+        info["seconds"] = time.perf_counter() - began
+        return Recommender(data, scorers["new"], info, state, pipelines, fallback.scores)
+
+    def _plan(self, data: Interactions, run: Run) -> Choice[Self]:
+        from fuserec.selection.validation import Validation
 
         if self.preset is not None:
-            return self.resolved(data), None
-        if (validation := Validation.of(data, run.seed)) is None:
-            return self.unvalidated(data), None
+            # Nothing is added under a preset, unless its weights were given.
+            blend = self.blend if self.blend and self.blend.weights else None
+            return Choice(self.resolved(data).with_settings(blend=blend))
+        validation = Validation.of(data, run.seed)
+        if validation is None:
+            return Choice(self.unvalidated(data))
         return self.choose(data, validation, replace(run, watch=None))
 
+    def _blended(self, data: Interactions, scorer: Scorer) -> tuple[Self, Mapping[Scope, Scorer]]:
+        """The settings with the weights that are used, and the scorer of each list."""
+        from fuserec.models.terms import with_popularity_terms, with_tie_break
+        from fuserec.selection.lists import with_every_list
+        from fuserec.selection.signals import scorers
 
-def listed(settings: Settings) -> str:
-    """The settings that differ from their defaults, or all of them if they are few."""
-    many, words = len(type(settings).model_fields) > 5, []
-    for name, field in type(settings).model_fields.items():
-        value = getattr(settings, name)
-        if isinstance(value, Settings):
-            words += [f"{name} ({listed(value)})"] if value != field.default else []
-        elif value is not None and not (many and value == field.default):
-            words.append(f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}")
-    return ", ".join(words)
+        if self.blend is None:
+            return self, {"new": with_tie_break(scorer, data)}
+        signals = with_popularity_terms(scorer, data)
+        blend = with_every_list(self.blend, signals)
+        return self.with_settings(blend=blend), scorers(signals, blend)
+
+    def _validated(self, data: Interactions, validation: Validation, run: Run) -> Choice[Self]:
+        """These very settings, with their score and any blend fitted."""
+        from fuserec.models.terms import judge
+
+        scorer = self.resolved(validation.train).learn(validation.train, run).scorer
+        score, blend = judge(scorer, validation, self.blend)
+        model = self.resolved(data).with_settings(blend=self.blend and blend)
+        return Choice(model, validation.summary(**{self.name: score}))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fuserec.models.baseline import Contrastive
+from fuserec.models.adapting import Contrastive
 from fuserec.training.method import ContrastWeight, Epochs, Hops, Temperature
 
 if TYPE_CHECKING:

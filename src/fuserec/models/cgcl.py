@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fuserec.models.baseline import Baseline
+from fuserec.models.adapting import ScaledSteps
 from fuserec.training.method import ContrastWeight, Epochs, Temperature, TwoHops
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fuserec.training.network import Network
 
 
-class CGCL(Baseline):
+class CGCL(ScaledSteps):
     """LightGCN, with three contrasts between layers 0, 1 and 2, each against all users or all items."""
 
     name = "cgcl"

@@ -6,18 +6,25 @@ The equations are reconstructed from the paper's prose: see docs/method.md.
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import Field, model_validator
 
-from fuserec.models.base import Values
+from fuserec.models.sparse import LARGE_CATALOGUE
 from fuserec.models.trained import Trained, shareable
+from fuserec.selection.part import Cost, Part, Stage
+from fuserec.settings import Values
 from fuserec.training.method import L2, MOST_BATCHES, ContrastWeight, Epochs, Temperature
+from fuserec.training.run import Progress, Run
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+    from fuserec.arrays import Floats
     from fuserec.data import Interactions
+    from fuserec.ranking import Recommender, Table
     from fuserec.training.network import Network
 
 
@@ -38,15 +45,23 @@ FAST: Values = {
     "beta2": 0.9,
     "spectral_rounds": 16,
 }
+ONE_LAYER: Values = {
+    "first_layer": 1,
+    "layers": 1,
+    "temperature": 0.4,
+}  # on a dense log, further hops only blur
 
 
-class HFGCL(Trained):
+class HFGCL(Trained, Part):
     """High-order layers only, and a contrastive loss whose anchor fuses a user with their item."""
 
     name = "hfgcl"
     presets = ("paper", "fast")
     splits_columns = True
     on_benchmarks = {"amazon-book": {"batch_size": 4096}, "tmall": {"batch_size": 4096}}
+    cost = Cost(2.0, 3.0)
+    prior_weight = 1.0
+    prior_power = 0.5
 
     l2: L2 = 1e-6
     epochs: Epochs = 12
@@ -112,3 +127,33 @@ class HFGCL(Trained):
         if "self" in self.contrast:
             loss = loss + 2 * self.contrast_weight * net.nce(pairs, pairs, tau)  # Eq. 10
         return loss
+
+    # As a part of the default model.
+
+    def table(self, data: Interactions) -> Table:
+        return self.final_table(data, Run(), None)[0]
+
+    def trial_table(self, data: Interactions, run: Run) -> Table:
+        def watch(_: Progress) -> None:
+            if run.seconds_left < 0:
+                raise TimeoutError
+
+        return self.final_table(data, replace(run, watch=watch), None)[0]
+
+    def final_table(
+        self, data: Interactions, run: Run, previous: Recommender | None
+    ) -> tuple[Table, Mapping[str, Floats]]:
+        scorer, state = self.learn(data, run, previous)
+        return scorer.tables["factors"], state
+
+    def previous_table(self, previous: Recommender, run: Run) -> Table:
+        return self._trainer(previous.data, run, previous).scorer().tables["factors"]
+
+    def variants(self, data: Interactions) -> list[Values]:
+        return [] if len(data.items) > LARGE_CATALOGUE else [ONE_LAYER]
+
+    def size_for(self, stage: Stage, data: Interactions) -> Values:
+        return {"dim": 128} if stage == "fit" and len(data.items) > LARGE_CATALOGUE else {}
+
+    def caption(self) -> str:
+        return f"dim {self.dim}, layers {self.first_layer} to {self.layers}, temperature {self.temperature:g}"

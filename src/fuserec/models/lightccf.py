@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from fuserec.models.baseline import Contrastive
+from fuserec.models.adapting import Contrastive
 from fuserec.training.method import ContrastWeight, Epochs, Temperature
 
 if TYPE_CHECKING:

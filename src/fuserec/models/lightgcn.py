@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from fuserec.models.base import Values
 from fuserec.models.trained import Trained
+from fuserec.settings import Values
 from fuserec.training.method import Epochs, Layers
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fuserec.models.baseline import Baseline
+from fuserec.models.adapting import ScaledSteps
 from fuserec.training.method import ContrastWeight, Epochs, Temperature, TwoHops
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fuserec.training.network import Network
 
 
-class NCL(Baseline):
+class NCL(ScaledSteps):
     """LightGCN, with each node drawn to its own second layer and to the centre of its cluster."""
 
     name = "ncl"

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from fuserec import memory
-from fuserec.models.base import Learned, Model, Values
-from fuserec.models.search import climb
+from fuserec.models.base import Learned, Model
 from fuserec.training.run import Run
 
 if TYPE_CHECKING:
-    from fuserec.blending.validation import Validation
     from fuserec.data import Interactions
     from fuserec.ranking import Neighbours, Recommender
 
@@ -22,9 +19,6 @@ Kept = Annotated[int, Field(ge=1, le=100_000, description="How many weights each
 
 
 class ItemItem(Model):
-    ladders: ClassVar[Mapping[str, Sequence[Any]]]
-    """With no preset, the values that validation tries for each setting that was not given."""
-
     @abstractmethod
     def weights(self, data: Interactions) -> Neighbours: ...
 
@@ -32,14 +26,6 @@ class ItemItem(Model):
         from fuserec.ranking import Scorer
 
         return Learned(Scorer(len(data.items), neighbours=self.weights(data)))
-
-    def choose(self, data: Interactions, validation: Validation, run: Run) -> tuple[Self, Values]:
-        validation = validation.sample(4e8)
-        ladders = {name: values for name, values in self.ladders.items() if name not in self.model_fields_set}
-        best, score = climb(
-            self, ladders, lambda one: validation.score(one.learn(validation.train, run).scorer)
-        )
-        return best, validation.summary(**{self.name: score})
 
 
 class ItemKNN(ItemItem):
@@ -51,7 +37,7 @@ class ItemKNN(ItemItem):
     neighbours: Kept = 200
 
     def weights(self, data: Interactions) -> Neighbours:
-        from fuserec.itemitem import overlaps
+        from fuserec.models.itemitem import overlaps
 
         return overlaps(data.pairs, len(data.items), 0, 0.5, 0.5, self.neighbours)
 
@@ -73,7 +59,7 @@ class RP3beta(ItemItem):
     """β, the power of the last item's degree that divides its score."""
 
     def weights(self, data: Interactions) -> Neighbours:
-        from fuserec.itemitem import overlaps
+        from fuserec.models.itemitem import overlaps
 
         return overlaps(data.pairs, len(data.items), self.alpha, self.alpha, self.beta, self.neighbours)
 
@@ -89,7 +75,7 @@ class EASE(ItemItem):
     """λ, the ridge penalty."""
 
     def weights(self, data: Interactions) -> Neighbours:
-        from fuserec.itemitem import ease
+        from fuserec.models.itemitem import ease
 
         count = len(data.items)
         advice = "Use --model auto, whose item-item part is sparse, or --model rp3beta."

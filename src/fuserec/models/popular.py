@@ -18,6 +18,7 @@ class Popular(Model):
     name = "popular"
 
     def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
-        from fuserec.ranking.recommender import popularity
+        from fuserec.ranking import Scorer
+        from fuserec.ranking.popularity import popularity
 
-        return Learned(popularity(data))
+        return Learned(Scorer(len(data.items), bias=popularity(data)))

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fuserec.models.base import Values
-from fuserec.models.baseline import Baseline
+from fuserec.models.adapting import ScaledSteps
+from fuserec.settings import Values
 from fuserec.training.method import L2, ContrastWeight, Dim, Epochs, Layers
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from fuserec.training.network import Network
 
 
-class RecDCL(Baseline):
+class RecDCL(ScaledSteps):
     """No negatives: a user's and an item's features are made to correlate, and each predicts the other."""
 
     name = "recdcl"

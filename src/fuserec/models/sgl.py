@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from fuserec.models.baseline import Contrastive
+from fuserec.models.adapting import Contrastive
 from fuserec.training.method import ContrastWeight, Epochs, Temperature
 
 if TYPE_CHECKING:

@@ -6,12 +6,13 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from fuserec import registry
 from fuserec.errors import FuserecError
-from fuserec.models.base import MODELS
 from fuserec.training.run import Run, seed_for
 
 if TYPE_CHECKING:
     from fuserec.data import Interactions
+    from fuserec.models.base import Model
     from fuserec.ranking import Recommender
 
 
@@ -33,10 +34,9 @@ def update(
     """
     from fuserec.data.matching import check_ids
     from fuserec.io.reading import as_log
-    from fuserec.ranking import Recommender
 
     began, name = time.perf_counter(), rec.info.get("model", "")
-    if name not in MODELS:
+    if name not in registry.models():
         raise FuserecError(
             f"Cannot update a model of kind {name!r}: import the module that defines it first."
         )
@@ -50,14 +50,14 @@ def update(
     has_new_events = len(data.events) > len(rec.data.events)
     if not has_new_events and _same_rejections_and_titles(data, rec.data):
         return rec
-    scorer, state = rec.scorer, rec.state
-    info = {**rec.info, "updates": rec.info.get("updates", 0) + 1}
-    if has_new_events:
-        run = replace(run, seed=seed_for(seed, info["updates"]))  # each update draws other batches
-        model = MODELS[name](**info["settings"]).revised(rec, new, run)
-        scorer, state = model.learn(data, run, rec)
-        info["settings"] = model.model_dump(mode="json")
-    return Recommender(data, scorer, info | {"seconds": time.perf_counter() - began}, state)
+    updates = rec.info.get("updates", 0) + 1
+    info = rec.info | {"updates": updates}
+    if not has_new_events:
+        return replace(rec, data=data, info=info | {"seconds": time.perf_counter() - began})
+    run = replace(run, seed=seed_for(seed, updates))  # each update draws other batches
+    model: Model = registry.models()[name](**info["settings"])
+    trees = {scope: pipeline.trees for scope, pipeline in rec.pipelines.items()}
+    return model.revised(rec, new, run).build(data, run, info, trees, began, rec)
 
 
 def _same_rejections_and_titles(merged: Interactions, old: Interactions) -> bool:

@@ -1,20 +1,30 @@
-"""A fitted model: its scores, its queries and its file. Nothing here needs torch."""
+"""A fitted model: its scores, its queries and its file. Nothing here needs torch or a tree library."""
 
-from fuserec.ranking.asking import UnknownIdsWarning
 from fuserec.ranking.export import PartialExportWarning
-from fuserec.ranking.recommender import Lists, Recommender, load, popularity
-from fuserec.ranking.scorer import Factors, Neighbours, Queries, Ranker, Scorer
+from fuserec.ranking.histories import Histories, Scope
+from fuserec.ranking.pipeline import Pipeline
+from fuserec.ranking.recommender import Lists, Recommender, load
+from fuserec.ranking.requests import UnknownIdsWarning
+from fuserec.ranking.scorer import Ranker, Scorer, Term
+from fuserec.ranking.search import Queries
+from fuserec.ranking.tables import Factors, Neighbours, Table
+from fuserec.ranking.weighting import Weighting
 
 __all__ = [
     "Factors",
+    "Histories",
     "Lists",
     "Neighbours",
     "PartialExportWarning",
+    "Pipeline",
     "Queries",
     "Ranker",
     "Recommender",
+    "Scope",
     "Scorer",
+    "Table",
+    "Term",
     "UnknownIdsWarning",
+    "Weighting",
     "load",
-    "popularity",
 ]

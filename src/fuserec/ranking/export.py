@@ -13,6 +13,8 @@ from fuserec.arrays import Floats
 from fuserec.data import Interactions
 from fuserec.data.arrow import to_arrow
 from fuserec.errors import FuserecError
+from fuserec.ranking.histories import Histories
+from fuserec.ranking.pipeline import Pipeline
 from fuserec.ranking.scorer import Scorer
 
 MANIFEST = "fuserec-export.json"
@@ -26,9 +28,7 @@ def item_side(scorer: Scorer) -> Floats:
     """The items' vectors, with any bias as a last column."""
     if not scorer.factors:
         raise FuserecError("This model has no vectors to export. Write its lists with `recommend --all`.")
-    return (
-        scorer.factors.items if scorer.bias is None else np.column_stack([scorer.factors.items, scorer.bias])
-    )
+    return scorer.item_vectors if scorer.bias is None else np.column_stack([scorer.item_vectors, scorer.bias])
 
 
 def user_side(scorer: Scorer, vectors: Floats) -> Floats:
@@ -36,13 +36,15 @@ def user_side(scorer: Scorer, vectors: Floats) -> Floats:
     return vectors if scorer.bias is None else np.column_stack([vectors, np.ones(len(vectors), np.float32)])
 
 
-def write(folder: Path, data: Interactions, scorer: Scorer) -> None:
+def write(folder: Path, data: Interactions, pipeline: Pipeline) -> None:
     from pyarrow import parquet
 
     files.check_folder(folder, MANIFEST, "an earlier export")
+    scorer = pipeline.scorer
+    is_whole = not scorer.neighbours and pipeline.trees is None
     items = item_side(scorer)
-    users = user_side(scorer, scorer.user_vectors(np.arange(len(data.users)), data.pairs))
-    manifest = {"dimension": items.shape[1], "metric": "inner product", "whole_score": not scorer.neighbours}
+    users = user_side(scorer, scorer.user_vectors(Histories.of(data)))
+    manifest = {"dimension": items.shape[1], "metric": "inner product", "whole_score": is_whole}
     with files.naming_failures(folder), ExitStack() as finish:  # no file is replaced until all are written
 
         def new(name: str) -> Path:
@@ -60,9 +62,9 @@ def write(folder: Path, data: Interactions, scorer: Scorer) -> None:
         new(MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
     for stale in ("user_ids.npy", "item_ids.npy"):  # an export by 0.1 has them, and they no longer match
         (folder / stale).unlink(missing_ok=True)
-    if scorer.neighbours:
+    if not is_whole:
         message = (
-            "The model's item-item part cannot be written as vectors, so lists from this export will differ "
-            "from the model's. For an exact export, train with --model hfgcl."
+            "The model's item-item part cannot be written as vectors, nor can trees, "
+            "so lists from this export will differ from the model's. For an exact export, train with --model hfgcl."
         )
         warnings.warn(message, PartialExportWarning, stacklevel=3)

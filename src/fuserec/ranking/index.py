@@ -11,7 +11,8 @@ import numpy as np
 from fuserec.arrays import Floats, Ints, Mask
 from fuserec.errors import FuserecError
 from fuserec.ranking.export import item_side, user_side
-from fuserec.ranking.scorer import Queries, Scorer
+from fuserec.ranking.scorer import Scorer
+from fuserec.ranking.search import Queries
 
 K = 10  # the length of the lists on which recall is measured
 SPARE = 100  # items fetched beyond k, to stand in for those that are seen or not allowed
@@ -34,21 +35,24 @@ class Index:
             raise FuserecError(f"The recall of an index must be between 0 and 1, not {recall}.")
         if scorer.neighbours or not scorer.factors:
             raise FuserecError("An index needs a model of vectors alone, such as --model hfgcl.")
-        index, (exact, scores) = cls(scorer, _cluster(item_side(scorer)), 1), scorer.top_k(tuning, K)
+        index = cls(scorer, _cluster(item_side(scorer)), 1)
+        exact, scores = scorer.top_k(tuning, K)
         # The exact search skips the short vectors of a long tail, and is then hard to beat.
-        most = index.clusters.nlist * scorer.share_searched(tuning.vectors, scores[:, -1]) / COST
+        most = index.clusters.nlist * scorer.search.share_searched(tuning.vectors, scores[:, -1]) / COST
         while index.probes <= most:
             if index._share_found(tuning, exact) >= recall:
                 return replace(index, recall=index._share_found(check, scorer.top_k(check, K)[0]))
             index = replace(index, probes=math.ceil(index.probes * 1.4))
         return None
 
-    def top_k(self, queries: Queries, k: int, allowed: Mask | None = None) -> tuple[Ints, Floats]:
-        """As `Scorer.top_k`. A list that would come out short is made by the exact search."""
-        items, scores = self._search(queries, min(k, self.scorer.size), allowed)
-        if len(short := np.flatnonzero(items[:, -1] < 0)):
-            rest = Queries(queries.vectors[short], queries.history.take(short), queries.excluded.take(short))
-            items[short], scores[short] = self.scorer.top_k(rest, k, allowed)
+    def top_k(self, scorer: Scorer, queries: Queries, k: int, allowed: Mask | None) -> tuple[Ints, Floats]:
+        """A `Ranker`. A list that would come out short, or is another scorer's, is searched exactly."""
+        if scorer is not self.scorer:
+            return scorer.top_k(queries, k, allowed)
+        items, scores = self._search(queries, min(k, scorer.size), allowed)
+        short = np.flatnonzero(items[:, -1] < 0)
+        if len(short):
+            items[short], scores[short] = scorer.top_k(queries.take(short), k, allowed)
         return items, scores
 
     def _search(self, queries: Queries, k: int, allowed: Mask | None) -> tuple[Ints, Floats]:

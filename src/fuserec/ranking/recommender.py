@@ -14,18 +14,23 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fuserec import progress
-from fuserec.arrays import Floats, Ints, Mask, Rows
-from fuserec.data import Id, Ids, Interactions
+from fuserec.arrays import Floats, Ints, Mask
+from fuserec.data import Id, Interactions
 from fuserec.data.arrow import take, text_array, to_arrow
 from fuserec.errors import FuserecError
-from fuserec.ranking import asking, explanation, export, storage
-from fuserec.ranking.asking import Several
+from fuserec.ranking import explanation, export, requests, storage, tables
+from fuserec.ranking.histories import Histories, Scope, scope_of
 from fuserec.ranking.index import Index
+from fuserec.ranking.info import Info
+from fuserec.ranking.pipeline import Pipeline
+from fuserec.ranking.popularity import popularity
+from fuserec.ranking.requests import Audience, History, Several
+from fuserec.ranking.results import Names, flatten, table
 from fuserec.ranking.scorer import Scorer
 from fuserec.ranking.similarity import Similarity
-from fuserec.ranking.tables import Names, flatten, table
 
 ROWS_AT_ONCE = 1 << 19  # of a streamed result
+USERS_AT_ONCE = 8192
 
 
 class Lists(NamedTuple):
@@ -40,20 +45,29 @@ class Lists(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recommender:
-    """Answers queries in the user's own ids, as Arrow tables. Safe to share between threads."""
+    """A fitted model. It answers in your own ids, as Arrow tables, and threads may share it."""
 
     data: Interactions
     """What it learned from."""
     scorer: Scorer
-    info: Mapping[str, Any] = field(default_factory=dict)
+    """Its tables, and the first stage of any list that has no pipeline of its own."""
+    info: Info = field(default_factory=Info)
     """The model's name and settings, and a summary of its training."""
     state: Mapping[str, Floats] = field(default_factory=dict)
     """The trained parameters, which only `update` needs."""
+    pipelines: Mapping[Scope, Pipeline] = field(default_factory=dict)
+    """The lists that have weights or trees of their own, over the same tables."""
+    fallback: Floats | None = None
+    """Each item's score for a user with no history. By default, the share of users who have it."""
     index: Index | None = None
     """What `indexed` adds. It is not saved."""
 
     def __post_init__(self) -> None:
-        self.scorer.check()
+        sizes = len(self.data.users), len(self.data.items)
+        for name, learned in self.scorer.tables.items():
+            tables.check(name, learned, *sizes)
+        if self.fallback is not None:
+            tables.check("fallback", self.fallback, *sizes)
 
     def __repr__(self) -> str:
         return f"Recommender({self.info.get('model', 'custom')}, {self.data!r})"
@@ -66,46 +80,57 @@ class Recommender:
         allow: Several | None = None,
         deny: Several | None = None,
         include_seen: bool = False,
+        only_seen: bool = False,
     ) -> pa.Table:
         """The best items for each user: user_id, item_id, score, rank, fallback and any title.
 
-        Every user gets min(k, eligible) distinct items. An unknown user gets the most popular ones, marked
-        as `fallback`.
+        Every user gets min(k, eligible) distinct items, and none that they rejected. An unknown user gets
+        the popular ones, marked as `fallback`.
 
         Args:
             users: One id or several, or a log as for `recommend_from_history`. By default, everyone.
+            k: The length of each list.
             allow: Recommend only these items.
             deny: Never recommend these.
-            include_seen: Let a user's past items be recommended again.
+            include_seen: List what they will take next, whether or not they have had it.
+            only_seen: List only what they have had, to buy again.
         """
-        first, *others = self.stream(users, k, allow=allow, deny=deny, include_seen=include_seen)
-        return pa.concat_tables([first, *others]) if others else first
+        audience = self._audience(users)
+        return _joined(self._stream(audience, k, allow, deny, scope_of(include_seen, only_seen)))
 
     def recommend_from_history(
         self,
-        history: Several | Interactions,
+        history: History | Any,
         k: int = 10,
         *,
         user: Id | None = None,
         allow: Several | None = None,
         deny: Several | None = None,
         include_seen: bool = False,
+        only_seen: bool = False,
     ) -> pa.Table:
         """Like `recommend`, counting events that the model has not been trained on.
 
+        A user whom the model knows keeps their earlier events too. Unknown items are ignored, with an
+        `UnknownIdsWarning`.
+
         Args:
-            history: One person's items, or a log of many people's. A user whom the model knows keeps their
-                earlier items too. Unknown items are ignored, with an `UnknownIdsWarning`.
-            user: Whose items these are, if the model may know them.
+            history: One person's events, the earliest first: each an item's id, or a dict with an `item` and
+                any `time` and `kind`. Or a log of many people's events, or anything that `read` takes.
+            k: The length of each list.
+            user: Whose events these are, if the model may know them.
+            allow: Recommend only these items.
+            deny: Never recommend these.
+            include_seen: List what they will take next, whether or not they have had it.
+            only_seen: List only what they have had, to buy again.
         """
-        if isinstance(history, Interactions):
-            return self.recommend(history, k, allow=allow, deny=deny, include_seen=include_seen)
-        k, allowed = asking.count(k), asking.allowed(self.data.items, allow, deny)
-        items = asking.known_items(self.data.items, history, "history")
-        nobody = np.array([-1]), Names(pa.nulls(1, pa.string())), np.array([0])
-        numbers, names, places = nobody if user is None else self._users([user])
-        fresh = Rows.from_sizes(np.array([len(items)]), items)
-        return self._rows(names, places, self.rank(numbers, k, fresh, allowed, include_seen))
+        if not requests.is_log(history, self.data.items):
+            audience = requests.of_history(self.data, user, history)
+        elif user is None:
+            audience = requests.of_log(self.data, history)
+        else:
+            raise FuserecError("A log names its own users. Give `user` only with one person's events.")
+        return _joined(self._stream(audience, k, allow, deny, scope_of(include_seen, only_seen)))
 
     def stream(
         self,
@@ -115,114 +140,164 @@ class Recommender:
         allow: Several | None = None,
         deny: Several | None = None,
         include_seen: bool = False,
+        only_seen: bool = False,
     ) -> Iterator[pa.Table]:
-        """The rows of `recommend`, in tables of bounded size."""
-        k, allowed, fresh = asking.count(k), asking.allowed(self.data.items, allow, deny), None
-        places: Ints
-        if isinstance(users, Interactions):
-            numbers, places = self.data.users.find(users.users), np.arange(len(users.users))
-            names, fresh = Names(users.users.take(places)), asking.known_histories(self.data.items, users)
-        else:
-            numbers, names, places = self._users(users)
-        size = min(max(ROWS_AT_ONCE // min(k, self.scorer.size), 1), 8192)
-        if len(numbers) <= size:
-            yield self._rows(names, places, self.rank(numbers, k, fresh, allowed, include_seen))
-            return
-        with progress.bar("Recommending", len(numbers), " users") as bar:
-            for first in range(0, len(numbers), size):
-                rows = np.arange(first, min(first + size, len(numbers)))
-                part = None if fresh is None else fresh.take(rows)
-                yield self._rows(
-                    names, places[rows], self.rank(numbers[rows], k, part, allowed, include_seen)
-                )
-                bar.update(len(rows))
+        """The rows of `recommend`, in tables of bounded size.
 
-    def rank(
-        self,
-        users: Ints,
-        k: int,
-        fresh: Rows | None = None,
-        allowed: Mask | None = None,
-        include_seen: bool = False,
-    ) -> Lists:
-        """What every recommendation comes from, in numbers and unchecked. User -1 is not in the model."""
-        history = self.data.pairs.take(users)
-        if fresh is not None:
-            history = history.union(fresh) if len(history.indices) else fresh
-        queries = self.scorer.queries(users, history, include_seen)
-        items, scores = (self.index or self.scorer).top_k(queries, k, allowed)
-        cold = history.indptr[1:] == history.indptr[:-1]
+        Args:
+            users: One id or several, or a log. By default, everyone.
+            k: The length of each list.
+            allow: Recommend only these items.
+            deny: Never recommend these.
+            include_seen: List what they will take next, whether or not they have had it.
+            only_seen: List only what they have had, to buy again.
+        """
+        return self._stream(self._audience(users), k, allow, deny, scope_of(include_seen, only_seen))
+
+    def rank(self, histories: Histories, k: int, scope: Scope = "new", allowed: Mask | None = None) -> Lists:
+        """What every recommendation comes from, in the model's own numbers and unchecked.
+
+        Args:
+            histories: Whom to rank for.
+            k: The length of each list.
+            scope: Which of a user's items compete.
+            allowed: A flag for each item, or None for all.
+        """
+        ranker = self.index.top_k if self.index else None
+        items, scores = self.pipeline(scope).rank(histories, k, scope, allowed, ranker)
+        cold = histories.is_empty
         if np.count_nonzero(cold):
-            nobody = self.popular.queries(np.array([-1]), Rows.empty(1))
-            items[cold], scores[cold] = self.popular.top_k(nobody, k, allowed)
+            items[cold], scores[cold] = self._fallback.rank(
+                histories.take(np.flatnonzero(cold)), k, scope, allowed
+            )
         return Lists(items, scores, cold)
 
+    def pipeline(self, scope: Scope) -> Pipeline:
+        """How a list is made.
+
+        Args:
+            scope: Which of a user's items compete in it: "new", "any" or "seen".
+        """
+        return self.pipelines.get(scope) or Pipeline(self.scorer)
+
     def similar_items(self, item: Id, k: int = 10) -> pa.Table:
-        """The items most like this one, by cosine: item_id, score, rank and any title."""
-        number = asking.one(self.data.items, item, "item")
-        items, scores = self._item_similarity.nearest(number, asking.count(k))
+        """The items most like this one, by cosine: item_id, score, rank and any title.
+
+        Args:
+            item: Its id.
+            k: How many to list.
+        """
+        number = requests.number_of(self.data.items, item, "item")
+        items, scores = self._item_similarity.nearest(number, requests.checked_k(k))
         return table(self._items(items, score=scores, rank=np.arange(len(items)) + 1))
 
     def similar_users(self, user: Id, k: int = 10) -> pa.Table:
-        """The users most like this one, by cosine: user_id, score, rank."""
-        number = asking.one(self.data.users, user, "user")
-        users, scores = self._user_similarity.nearest(number, asking.count(k))
+        """The users most like this one, by cosine: user_id, score, rank.
+
+        Args:
+            user: Their id.
+            k: How many to list.
+        """
+        number = requests.number_of(self.data.users, user, "user")
+        users, scores = self._user_similarity.nearest(number, requests.checked_k(k))
         ranks = to_arrow(np.arange(len(users)) + 1)
         return table({"user_id": self.data.users.take(users), "score": to_arrow(scores), "rank": ranks})
 
-    def explain(self, user: Id | None, item: Id, *, history: Several = ()) -> pa.Table:
+    def explain(
+        self,
+        user: Id | None,
+        item: Id,
+        *,
+        history: History = (),
+        include_seen: bool = False,
+        only_seen: bool = False,
+    ) -> pa.Table:
         """Where a score comes from: reason, item_id, contribution and any title, largest first.
 
-        The contributions add up to the score. There is one for each past item, and one each for the item's
-        popularity and the user's own vector if the model has those.
+        The contributions add up to the item's score in a list with no filters.
 
         Args:
-            history: Further past items, as in `recommend_from_history`.
+            user: Whose score it is, or None for someone known only by `history`.
+            item: The item's id.
+            history: Further events, as in `recommend_from_history`.
+            include_seen: Explain the list that includes seen items.
+            only_seen: Explain the list of only those.
         """
-        number = -1 if user is None else int(self.data.users.find([user])[0])
-        fresh = asking.known_items(self.data.items, history, "history")
-        past = np.union1d(self.data.pairs.take(np.array([number])).indices, fresh)
-        if not len(past):
+        scope = scope_of(include_seen, only_seen)
+        histories = requests.of_history(self.data, user, history).histories
+        if histories.is_empty[0]:
             who = "The history has no known item" if user is None else f"The model has no user {user!r}"
             raise FuserecError(f"{who}, so the list is simply the most popular items.")
-        target = asking.one(self.data.items, item, "item")
-        reasons, items, shares = explanation.shares(self.scorer, number, past, target)
-        return table({"reason": text_array(reasons), **self._items(items, contribution=shares)})
+        target = requests.number_of(self.data.items, item, "item")
+        shares = explanation.explain(self.pipeline(scope), histories, target, scope)
+        columns = self._items(shares.items, contribution=shares.sizes)
+        return table({"reason": text_array(shares.reasons), **columns})
 
     def history(self, user: Id) -> pa.Table:
-        """A user's past items, the latest first if the log had times: item_id and any title."""
-        number = asking.one(self.data.users, user, "user")
-        items, start = self.data.events.rows.row(number), self.data.events.rows.indptr[number]
-        if self.data.times is not None:
-            items = items[np.argsort(-self.data.times[start : start + len(items)], kind="stable")]
-        return table(self._items(items))
+        """A user's past items, each once and the latest first if the log had an order: item_id and any title.
+
+        Args:
+            user: Their id.
+        """
+        items = self.data.events.rows.row(requests.number_of(self.data.users, user, "user"))
+        if self.data.events.has_order:
+            items = items[::-1]
+        firsts = np.unique(items, return_index=True)[1]
+        return table(self._items(items[np.sort(firsts)]))
 
     def indexed(self, recall: float = 0.95) -> Recommender:
         """The same model with an approximate search, which pays for a catalogue of millions.
 
-        It aims to find this share of each exact top 10, and `index.recall` says what it does find. Where
-        that would be no quicker than the exact search, `index` is None and the lists stay exact.
+        Where that would be no quicker than the exact search, `index` is None and the lists stay exact.
+
+        Args:
+            recall: The share of each exact top 10 to find. `index.recall` says what it does find.
         """
         users = np.random.default_rng(0).permutation(len(self.data.users))[:512]
-        samples = users[: max(len(users) // 2, 1)], users[len(users) // 2 :]
-        tuning, check = (self.scorer.queries(some, self.data.pairs.take(some)) for some in samples)
+        tuning = self.scorer.queries(Histories.of(self.data, users[: max(len(users) // 2, 1)]))
+        check = self.scorer.queries(Histories.of(self.data, users[len(users) // 2 :]))
         return replace(self, index=Index.of(self.scorer, tuning, check, recall))
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model into a folder, atomically. Only an earlier model is ever replaced."""
-        storage.write(Path(path), self.data, self.scorer, self.info, self.state)
+        """Write the model, atomically. Only an earlier model is ever replaced.
+
+        Args:
+            path: The model's folder.
+        """
+        saved = storage.Saved(self.data, self.scorer, self.info, self.state, self.pipelines, self.fallback)
+        storage.write(Path(path), saved)
 
     def export(self, path: str | PathLike[str]) -> None:
-        """Write ids and vectors into a folder, as Parquet and NumPy. Their inner product is the score.
+        """Write ids and vectors as Parquet and NumPy. Their inner product is the score.
 
-        An item-item part cannot go along, and a `PartialExportWarning` says so.
+        Item-item weights and trees cannot go along, and a `PartialExportWarning` says so.
+
+        Args:
+            path: A folder that is new, empty or an earlier export.
         """
-        export.write(Path(path), self.data, self.scorer)
+        export.write(Path(path), self.data, self.pipeline("new"))
 
-    @cached_property
-    def popular(self) -> Scorer:
-        """The fallback for users with no history."""
-        return popularity(self.data)
+    def _audience(self, users: Several | Interactions | None) -> Audience:
+        if isinstance(users, Interactions):
+            return requests.of_log(self.data, users)
+        return requests.of_users(self.data, None if users is None else requests.listed(users))
+
+    def _stream(
+        self, audience: Audience, k: int, allow: Several | None, deny: Several | None, scope: Scope
+    ) -> Iterator[pa.Table]:
+        k, allowed = requests.checked_k(k), requests.allowed_items(self.data.items, allow, deny)
+        histories, count = audience.histories, len(audience.histories.rows)
+        names = self._user_names if audience.ids is None else Names(audience.ids)
+        places = histories.users if audience.ids is None else np.arange(count)
+        size = min(max(ROWS_AT_ONCE // min(k, self.scorer.size), 1), USERS_AT_ONCE)
+        if count <= size:
+            yield self._rows(names, places, self.rank(histories, k, scope, allowed))
+            return
+        with progress.bar("Recommending", count, " users") as bar:
+            for first in range(0, count, size):
+                rows = np.arange(first, min(first + size, count))
+                yield self._rows(names, places[rows], self.rank(histories.take(rows), k, scope, allowed))
+                bar.update(len(rows))
 
     def _rows(self, names: Names, places: Ints, lists: Lists) -> pa.Table:
         """The lists of the users `names[places]`."""
@@ -238,17 +313,11 @@ class Recommender:
         columns = {"item_id": self.data.items.take(items)} | {name: to_arrow(v) for name, v in values.items()}
         return columns if self.data.titles is None else columns | {"title": take(self.data.titles, items)}
 
-    def _users(self, users: Several | None) -> tuple[Ints, Names, Ints]:
-        """Their numbers, and an array of ids with the place of each in it."""
-        ids = self.data.users
-        asked = [] if users is None else asking.listed(users)
-        numbers = np.arange(len(ids)) if users is None else ids.find(asked)
-        if not np.count_nonzero(numbers < 0):
-            return numbers, self._user_names, numbers
-        known, places = ids.take(numbers).to_pylist(), np.arange(len(numbers))
-        texts = (str(own if name is None else name) for own, name in zip(asked, known, strict=True))
-        names = Ids(text_array(texts), ids.integer)
-        return numbers, Names(names.take(places) if names.spell_integers() else names.text), places
+    @cached_property
+    def _fallback(self) -> Scorer:
+        return Scorer(
+            self.scorer.size, bias=popularity(self.data) if self.fallback is None else self.fallback
+        )
 
     @cached_property
     def _user_names(self) -> Names:
@@ -265,23 +334,29 @@ class Recommender:
     @cached_property
     def _item_similarity(self) -> Similarity:
         if self.scorer.factors:
-            return Similarity.of_vectors(self.scorer.factors.items)
+            return Similarity.of_vectors(self.scorer.item_vectors)
         return Similarity.of_overlaps(self.data.pairs.transpose(self.scorer.size), self.data.pairs)
 
     @cached_property
     def _user_similarity(self) -> Similarity:
         if self.scorer.factors:
-            return Similarity.of_vectors(
-                self.scorer.user_vectors(np.arange(len(self.data.users)), self.data.pairs)
-            )
+            return Similarity.of_vectors(self.scorer.user_vectors(Histories.of(self.data)))
         return Similarity.of_overlaps(self.data.pairs, self.data.pairs.transpose(self.scorer.size))
 
 
 def load(path: str | PathLike[str]) -> Recommender:
-    """Open a saved model."""
-    return Recommender(*storage.read(Path(path)))
+    """Open a saved model, of this release or an earlier one.
+
+    Args:
+        path: The model's folder.
+    """
+    saved = storage.read(Path(path))
+    try:
+        return Recommender(*saved)
+    except FuserecError as error:
+        raise FuserecError(f"The model in {path} is damaged. {error}") from None
 
 
-def popularity(data: Interactions) -> Scorer:
-    """Scores each item by the share of users who have it."""
-    return Scorer(len(data.items), bias=(data.item_degrees / len(data.users)).astype(np.float32))
+def _joined(tables: Iterator[pa.Table]) -> pa.Table:
+    first, *others = tables
+    return pa.concat_tables([first, *others]) if others else first

@@ -1,191 +1,197 @@
-"""The numbers of a fitted model, and the one way to rank with them."""
+"""The first stage's score: a sum of terms, each a weighting of the user's events times a table."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fuserec.arrays import Floats, Ints, Mask, Rows
-from fuserec.errors import FuserecError
-from fuserec.kernels.threads import in_threads, thread_count
-from fuserec.ranking import kernels
-from fuserec.ranking.rounding import BLOCK, WIDEST, RoundedItems, largest_onwards
+from fuserec.kernels.threads import in_threads
+from fuserec.ranking import products
+from fuserec.ranking.histories import Histories, Scope
+from fuserec.ranking.search import Queries, Search, best_candidates
+from fuserec.ranking.tables import Factors, Neighbours, Table, prepared, stacked
+from fuserec.ranking.weighting import Weighted, Weighting, weigh
+
+USERS_A_THREAD = 256
 
 
-class Factors(NamedTuple):
-    """A user's vector is `own[user] + Σ history[past item] / √(number of past items)`.
-
-    So a new user needs no training, and each past item has its share in a score.
-    """
-
-    items: Floats
-    history: Floats
-    own: Floats | None = None
-    unit: bool = False
-    """Whether that vector is then scaled to length 1."""
+class Term(NamedTuple):
+    table: str
+    weighting: Weighting = Weighting()
+    weight: float = 1.0
+    reason: str | None = None
+    """What an explanation calls it. By default "past item", or "popularity" for a number for each item."""
 
 
-class Neighbours(NamedTuple):
-    """Item-item weights: a row for each past item, summed over a history of n items and divided by n^power.
-
-    With no column indices, every row is whole.
-    """
-
-    rows: Rows
-    weights: Floats
-    power: float = 0.0
-
-    @classmethod
-    def dense(cls, matrix: Floats, power: float = 0.0) -> Neighbours:
-        rows = Rows(np.arange(len(matrix) + 1) * len(matrix), np.empty(0, np.int32))
-        return cls(rows, np.ascontiguousarray(matrix, np.float32).reshape(-1), power)
-
-    def column(self, past: Ints, item: int) -> Floats:
-        """The weight from each past item to `item`."""
-        starts = self.rows.indptr[past]
-        if len(self.weights) > len(self.rows.indices):
-            return self.weights[starts + item]
-        found = [
-            self.weights[start + np.flatnonzero(self.rows.row(p) == item)]
-            for p, start in zip(past, starts, strict=True)
-        ]
-        return np.array([weights.sum() for weights in found], np.float32)
-
-    def history_weights(self, history: Rows) -> Floats:
-        return np.maximum(history.sizes, 1).astype(np.float32) ** np.float32(-self.power)
+Ranker = Callable[["Scorer", Queries, int, Mask | None], tuple[Ints, Floats]]
+"""What can stand in for `Scorer.top_k`, such as an index or a search on a GPU."""
 
 
-class Queries(NamedTuple):
-    """Whom to rank for: each row's vector, past items, and items to leave out."""
-
-    vectors: Floats
-    history: Rows
-    excluded: Rows
-
-
-Ranker = Callable[["Scorer", Queries, int], tuple[Ints, Floats]]
-LARGEST = 1e12  # below which no score overflows float32
-WORTH_A_THREAD = 2_500_000  # users times items, which take a millisecond or two
-SPARE = 3  # items that the vectors list beyond k, before item-item scores lower some
-
-
-@dataclass(frozen=True, eq=False)
 class Scorer:
-    """score(user, ·) = user vector · item vectors + bias + history · neighbours. Any part may be absent."""
+    """Scores every item for any history.
 
-    size: int
-    """The number of items."""
-    factors: Factors | None = None
-    bias: Floats | None = None
-    neighbours: Neighbours | None = None
+    Args:
+        size: The number of items.
+        tables: Each by its name. To begin with, each is one term, in which all past items count equally.
+    """
 
-    def check(self) -> None:
-        """Refuse numbers that would give meaningless lists."""
-        arrays = [*(self.factors or ())[:3], self.bias, self.neighbours and self.neighbours.weights]
-        # An extreme is NaN if any value is, and needs no array of flags.
-        if not all(
-            -LARGEST < a.min(initial=0) <= a.max(initial=0) < LARGEST for a in arrays if a is not None
-        ):
-            raise FuserecError("The model holds numbers that are not finite, or too large to multiply.")
-        if self.factors and self.factors.items.shape[1] > WIDEST:
-            raise FuserecError(f"A model's vectors can have at most {WIDEST:,} columns.")
+    def __init__(self, size: int, **tables: Table | None) -> None:
+        given = {name: prepared(table) for name, table in tables.items() if table is not None}
+        self.size = size
+        self.factors = {name: table for name, table in given.items() if isinstance(table, Factors)}
+        item_item = {name: table for name, table in given.items() if isinstance(table, Neighbours)}
+        self._stack, self.neighbours = stacked(item_item)
+        self.tables: dict[str, Table] = {**given, **self.neighbours}
+        self.terms = tuple(Term(name) for name in given)
+        blocks = [table.items for table in self.factors.values()] or [np.empty((size, 0), np.float32)]
+        self.item_vectors = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
 
-    def user_vectors(self, users: Ints, history: Rows, unit: bool = True) -> Floats:
-        """The vectors of users with these histories. User -1 was not in training."""
-        factors = self._factors
-        vectors = np.empty((len(users), factors.items.shape[1]), np.float32)
-        if self.factors:
-            own, unit = factors.own, unit and factors.unit
-            kernels.user_vectors(users.astype(np.int64), *history, own, factors.history, unit, vectors)
-        return vectors
+    def with_terms(self, terms: Iterable[Term]) -> Scorer:
+        """Another sum over the same tables, which are shared and not copied."""
+        scorer = copy(self)
+        scorer.terms = tuple(terms)
+        for derived in ("weightings", "bias", "search", "_weights", "_neighbour_weights"):
+            vars(scorer).pop(derived, None)
+        return scorer
 
-    def queries(self, users: Ints, history: Rows, include_seen: bool = False) -> Queries:
-        excluded = Rows.empty(len(users)) if include_seen else history
-        return Queries(self.user_vectors(users, history), history, excluded)
+    def rank(
+        self,
+        histories: Histories,
+        k: int,
+        scope: Scope = "new",
+        allowed: Mask | None = None,
+        ranker: Ranker | None = None,
+    ) -> tuple[Ints, Floats]:
+        """Each history's best items and their scores. Ties go to the lower item, and -1 pads a short list."""
+        if scope != "seen":
+            return (ranker or Scorer.top_k)(self, self.queries(histories, scope), k, allowed)
+        candidates = histories.repeatable()
+        if allowed is not None:
+            candidates = candidates.select(allowed[candidates.indices])
+        scores = self.term_scores(histories, candidates) @ self.term_weights
+        return best_candidates(candidates, scores, min(k, self.size))
 
     def top_k(self, queries: Queries, k: int, allowed: Mask | None = None) -> tuple[Ints, Floats]:
-        """Each query's best items and their scores. Ties go to the lower item, and -1 pads a short list."""
-        vectors, history, excluded = np.ascontiguousarray(queries.vectors, np.float32), *queries[1:]
-        items, scores = _lists(len(vectors), min(k, self.size))
-        item_vectors, bias, base = self._factors.items, self._bias, self._base
-        if allowed is not None:
-            bias = self._padded(np.where(allowed, bias[: self.size], -np.inf))
-            base = self._padded(bias[self._rounded.order])
-        model = item_vectors, self._rounded, base, self._ceilings
+        return self.search.top_k(queries, k, allowed)
 
-        def rank(first: int, last: int) -> None:
-            some, out = vectors[first:last], (items[first:last], scores[first:last])
-            barred = Rows(excluded.indptr[first : last + 1], excluded.indices)
-            if not self.neighbours:
-                return kernels.top_k(some, barred, *model, *out)
-            found = _lists(len(some), min(k + SPARE, self.size) if self.factors else 0)
-            if self.factors:
-                kernels.top_k(some, barred, *model, *found)
-            asked = Queries(some, Rows(history.indptr[first : last + 1], history.indices), barred)
-            kernels.top_k_with_neighbours(asked, item_vectors, bias, self._neighbours, *found, *out)
+    def queries(self, histories: Histories, scope: Scope = "new") -> Queries:
+        """All the terms of each history, gathered into one vector and one sum of item-item rows."""
+        weighted = weigh(histories, self.weightings)
+        vectors = self._vectors(histories.users, weighted)
+        if not self.neighbours:
+            return Queries(vectors, histories.excluded(scope))
+        indptr, rows, amounts = products.stacked_rows(
+            *weighted.past, weighted.amounts, *self._neighbour_weights, self.size
+        )
+        return Queries(vectors, histories.excluded(scope), Rows(indptr, rows), amounts)
 
-        fewest = WORTH_A_THREAD // max(self.size, 1)
-        even = -(-len(vectors) // thread_count())
-        in_threads(rank, len(vectors), min(max(even, fewest, 1), 4 * kernels.GROUP))
-        return items, scores
+    def user_vectors(self, histories: Histories) -> Floats:
+        """What `item_vectors` are multiplied by."""
+        return self._vectors(histories.users, weigh(histories, self.weightings))
 
-    def share_searched(self, vectors: Floats, worst: Floats) -> float:
-        """How much of the catalogue `top_k` goes through, for users whose lists end with these scores."""
-        reach = np.outer(np.linalg.norm(vectors, axis=1), self._rounded.longest) + self._ceilings
-        return float((reach >= worst[:, None]).mean())
+    def term_scores(self, histories: Histories, candidates: Rows) -> Floats:
+        """A row for each candidate and a column for each term, before the term's weight."""
+        scores = np.empty((len(candidates.indices), len(self.terms)), np.float32)
 
-    # The parts as the kernels take them: all present, and of one type, so that they are compiled once.
+        def fill(first: int, last: int) -> None:
+            rows = np.arange(first, last)
+            out = scores[candidates.indptr[first] : candidates.indptr[last]]
+            self._fill_term_scores(histories.take(rows), candidates.take(rows), out)
 
-    @cached_property
-    def _factors(self) -> Factors:
-        nothing = np.empty((self.size, 0), np.float32)
-        items, history, own, unit = self.factors or Factors(nothing, nothing)
-        items, history, own = map(_plain, (items, history, items[:0] if own is None else own))
-        return Factors(items, history, own, bool(unit))
+        in_threads(fill, candidates.height, USERS_A_THREAD)
+        return scores
+
+    @property
+    def term_weights(self) -> Floats:
+        return np.array([term.weight for term in self.terms], np.float32)
 
     @cached_property
-    def _neighbours(self) -> Neighbours:
-        rows, weights, power = self.neighbours or Neighbours(Rows.empty(0), np.empty(0, np.float32))
-        return Neighbours(rows, _plain(weights), float(power))
+    def weightings(self) -> tuple[Weighting, ...]:
+        """The distinct ones, so that each is computed once."""
+        return tuple(dict.fromkeys(term.weighting for term in self.terms if self.reads_history(term)))
 
     @cached_property
-    def _bias(self) -> Floats:
-        return self._padded(np.zeros(self.size, np.float32) if self.bias is None else self.bias)
+    def bias(self) -> Floats | None:
+        """The sum of the terms that are the same for everyone."""
+        tables = ((term.weight, self.tables[term.table]) for term in self.terms)
+        shares = [np.float32(weight) * table for weight, table in tables if isinstance(table, np.ndarray)]
+        return np.sum(shares, axis=0) if shares else None
 
     @cached_property
-    def _base(self) -> Floats:
-        """The bias in the order of the search."""
-        return self._padded(self._bias[self._rounded.order])
+    def search(self) -> Search:
+        return Search(self.item_vectors, self.bias, self._stack)
+
+    def reads_history(self, term: Term) -> bool:
+        return term.table in self.factors or term.table in self.neighbours
 
     @cached_property
-    def _ceilings(self) -> Floats:
-        return largest_onwards(self._base)
+    def _weights(self) -> dict[str, Floats]:
+        """For each table that reads histories, the weight of each weighting."""
+        weights = {
+            name: np.zeros(len(self.weightings), np.float32) for name in (*self.factors, *self.neighbours)
+        }
+        for term in filter(self.reads_history, self.terms):
+            weights[term.table][self.weightings.index(term.weighting)] += term.weight
+        return weights
 
     @cached_property
-    def _rounded(self) -> RoundedItems:
-        vectors = self._factors.items
-        promise = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + self._bias[: self.size]
-        return RoundedItems.of(vectors, np.argsort(-promise))
+    def _neighbour_weights(self) -> tuple[Floats, Floats]:
+        powers = np.array([table.power for table in self.neighbours.values()])
+        return np.stack([self._weights[name] for name in self.neighbours]), powers
 
-    def _padded(self, values: Floats) -> Floats:
-        padded = np.full(self.size + -self.size % BLOCK, -np.inf, np.float32)
-        padded[: self.size] = values
-        return padded
+    def _vectors(self, users: Ints, weighted: Weighted) -> Floats:
+        vectors, offset = np.zeros((len(users), self.item_vectors.shape[1]), np.float32), 0
+        for name, table in self.factors.items():
+            add_user_vectors(table, users, weighted, self._weights[name], vectors, offset)
+            offset += table.items.shape[1]
+        return vectors
+
+    def _fill_term_scores(self, histories: Histories, candidates: Rows, out: Floats) -> None:
+        weighted = weigh(histories, self.weightings)
+        for name, table in self.tables.items():
+            terms = [number for number, term in enumerate(self.terms) if term.table == name]
+            if isinstance(table, np.ndarray):
+                out[:, terms] = table[candidates.indices, None]
+                continue
+            columns = [self.weightings.index(self.terms[number].weighting) for number in terms]
+            if isinstance(table, Factors):
+                for number, column in zip(terms, columns, strict=True):
+                    out[:, number] = _vector_scores(table, histories.users, weighted, column, candidates)
+                continue
+            for first in range(0, len(terms), products.LANES):
+                some = slice(first, first + products.LANES)
+                out[:, terms[some]] = _neighbour_scores(table, weighted, columns[some], candidates)
 
 
-def _lists(users: int, length: int) -> tuple[Ints, Floats]:
-    return np.empty((users, length), np.int32), np.empty((users, length), np.float32)
+def add_user_vectors(
+    table: Factors, users: Ints, weighted: Weighted, weights: Floats, out: Floats, offset: int = 0
+) -> None:
+    """Add one table's vectors of these users, under each weighting and times its weight."""
+    own = table.items[:0] if table.own is None else table.own
+    histories = users.astype(np.int64, copy=False), *weighted.past, weighted.amounts
+    products.add_user_vectors(*histories, weights, own, table.history, table.unit, offset, out)
 
 
-def _plain(values: Floats) -> Floats:
-    return np.require(values, np.float32, ["C_CONTIGUOUS", "WRITEABLE"])
+def _vector_scores(table: Factors, users: Ints, weighted: Weighted, column: int, candidates: Rows) -> Floats:
+    weights = np.zeros(weighted.amounts.shape[1], np.float32)
+    weights[column] = 1
+    vectors = np.zeros((len(users), table.items.shape[1]), np.float32)
+    add_user_vectors(table, users, weighted, weights, vectors)
+    scores = np.empty(len(candidates.indices), np.float32)
+    products.vector_scores(vectors, table.items, *candidates, scores)
+    return scores
 
 
-def unit_rows(vectors: Floats) -> Floats:
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    units: Floats = vectors / np.maximum(lengths, np.float32(1e-20))[:, None]
-    return units
+def _neighbour_scores(table: Neighbours, weighted: Weighted, columns: list[int], candidates: Rows) -> Floats:
+    amounts = np.zeros((len(weighted.amounts), products.LANES), np.float32)
+    amounts[:, : len(columns)] = weighted.amounts[:, columns]
+    scores = np.zeros((len(candidates.indices), products.LANES), np.float32)
+    products.neighbour_scores(
+        *weighted.past, amounts, *table.rows, table.weights, table.power, *candidates, scores
+    )
+    return scores[:, : len(columns)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,51 +10,57 @@ from numpy.typing import NDArray
 
 from fuserec import __version__, files
 from fuserec.arrays import Floats, Rows
-from fuserec.data import Events, Ids, Interactions
+from fuserec.data import Events, Ids, Interactions, Kinds
 from fuserec.errors import FuserecError
-from fuserec.ranking.scorer import Factors, Neighbours, Scorer
+from fuserec.ranking import migration
+from fuserec.ranking.features import feature_count
+from fuserec.ranking.histories import Scope
+from fuserec.ranking.info import Info
+from fuserec.ranking.migration import Arrays, Header
+from fuserec.ranking.pipeline import Pipeline
+from fuserec.ranking.scorer import Scorer, Term
+from fuserec.ranking.tables import Factors, Neighbours, Table
+from fuserec.ranking.trees import Trees
+from fuserec.ranking.weighting import Weighting
 
-FORMAT = 1
+FORMAT = 2
 FILE = files.MODEL_FILE
-Arrays = dict[str, NDArray[Any]]
 
 
-def write(
-    folder: Path, data: Interactions, scorer: Scorer, info: Mapping[str, Any], state: Mapping[str, Floats]
-) -> None:
-    factors, neighbours = scorer.factors, scorer.neighbours
-    arrays = {
-        "labels.users": _pack(data.users.text),
-        "labels.items": _pack(data.items.text),
-        "labels.titles": None if data.titles is None else _pack(data.titles),
-        "history.indptr": data.events.rows.indptr,
-        "history.indices": data.events.rows.indices,
-        "history.times": data.times,
-        "bias": scorer.bias,
-        **{f"state.{name}": values for name, values in state.items()},
-    }
-    if factors:
-        arrays |= {
-            "factors.items": factors.items,
-            "factors.history": factors.history,
-            "factors.own": factors.own,
-        }
-    if neighbours:
-        arrays |= {f"neighbours.{name}": values for name, values in neighbours.rows._asdict().items()}
-        arrays["neighbours.weights"] = neighbours.weights
-    header = {
-        "format": FORMAT,
-        "written_by": f"fuserec {__version__}",
-        "integer_ids": [data.users.integer, data.items.integer],
-        "unit_users": bool(factors and factors.unit),
-        "history_power": neighbours.power if neighbours else 0.0,
-        "info": info,
-    }
+class Saved(NamedTuple):
+    """The fields of a `Recommender` that are kept."""
+
+    data: Interactions
+    scorer: Scorer
+    info: Info
+    state: Mapping[str, Floats]
+    pipelines: Mapping[Scope, Pipeline]
+    fallback: Floats | None
+
+
+def write(folder: Path, model: Saved) -> None:
+    arrays: dict[str, NDArray[Any] | None] = {"fallback": model.fallback}
+    arrays |= _named("state", model.state)
+    header: Header = {"format": FORMAT, "written_by": f"fuserec {__version__}", "info": model.info}
+    for name, log in (("log", model.data), ("rejected", model.data.rejected)):
+        if log:
+            header[name], content = _log_content(log)
+            arrays |= _named(name, content)
+    header["tables"] = {}
+    for name, table in model.scorer.tables.items():
+        header["tables"][name], content = _table_content(table)
+        arrays |= _named(f"tables.{name}", content)
+    header["terms"] = _terms_content(model.scorer)
+    header["lists"] = {scope: _terms_content(pipeline.scorer) for scope, pipeline in model.pipelines.items()}
+    for scope, pipeline in model.pipelines.items():
+        if pipeline.trees is not None:
+            arrays |= _named(f"trees.{scope}", pipeline.trees._asdict())
     with files.lock(folder):
         files.write_arrays(folder / FILE, {name: a for name, a in arrays.items() if a is not None}, header)
 
 
-def read(folder: Path) -> tuple[Interactions, Scorer, dict[str, Any], Arrays]:
+def read(folder: Path) -> Saved:
+    """The tables are not yet checked against the log. `Recommender` does that."""
     if not (folder / FILE).is_file():
         problem = f"it is not a folder holding {FILE}" if folder.exists() else "there is no such folder"
         raise FuserecError(f"No model at {folder}: {problem}.")
@@ -62,71 +68,116 @@ def read(folder: Path) -> tuple[Interactions, Scorer, dict[str, Any], Arrays]:
     try:
         if header["format"] > FORMAT:
             raise FuserecError(f"{folder} was saved by {header['written_by']}. Upgrade fuserec to open it.")
-        data = _interactions(arrays, header)
-        scorer = _scorer(len(data.items), arrays, header)
-        _check_shapes(data, scorer)
-        state = {name.removeprefix("state."): a for name, a in arrays.items() if name.startswith("state.")}
-        return data, scorer, header["info"], state
+        if header["format"] == 1:
+            arrays, header = migration.from_format_1(arrays, header)
+        return _model(arrays, header)
     except FuserecError:
         raise
     except (LookupError, StopIteration, OSError, TypeError, ValueError, pa.ArrowException) as error:
         raise FuserecError(f"{folder / FILE} is damaged: {error!r}.") from None
 
 
-def _interactions(arrays: Arrays, header: Mapping[str, Any]) -> Interactions:
+def _model(arrays: Arrays, header: Header) -> Saved:
+    rejected = _log(_under("rejected", arrays), header["rejected"]) if "rejected" in header else None
+    data = _log(_under("log", arrays), header["log"], rejected)
+    tables = {
+        name: _table(_under(f"tables.{name}", arrays), about) for name, about in header["tables"].items()
+    }
+    scorer = Scorer(len(data.items), **tables)
+    scorer = scorer.with_terms(_terms(header["terms"], scorer))
+    pipelines = {}
+    for scope, content in header["lists"].items():
+        own = scorer if content == header["terms"] else scorer.with_terms(_terms(content, scorer))
+        saved_trees = _under(f"trees.{scope}", arrays)
+        trees = Trees(**saved_trees) if saved_trees else None
+        _require(trees is None or trees.fits(feature_count(own)))
+        pipelines[scope] = Pipeline(own, trees)
+    fallback = arrays.get("fallback")
+    _require(fallback is None or fallback.dtype == np.float32)
+    return Saved(data, scorer, header["info"], _under("state", arrays), pipelines, fallback)
+
+
+def _log_content(log: Interactions) -> tuple[Header, Mapping[str, NDArray[Any] | None]]:
+    events, kinds = log.events, log.events.kinds
+    header = {
+        "integer_ids": [log.users.integer, log.items.integer],
+        "ordered": events.ordered,
+        "kinds": kinds and {"names": kinds.names, "targets": kinds.targets},
+        "reading": dict(log.reading),
+    }
+    texts = {"users": log.users.text, "items": log.items.text, "titles": log.titles}
+    texts["basket_names"] = None if log.baskets is None else log.baskets.text
+    arrays: dict[str, NDArray[Any] | None] = {
+        name: _pack(text) for name, text in texts.items() if text is not None
+    }
+    arrays |= events.rows._asdict()
+    arrays["times"] = events.times
+    arrays["baskets"] = None if events.baskets is None else events.baskets.astype(np.int32, copy=False)
+    arrays["kinds"] = None if kinds is None else kinds.codes.astype(np.int16, copy=False)
+    return header, arrays
+
+
+def _log(arrays: Arrays, header: Header, rejected: Interactions | None = None) -> Interactions:
+    """The kernels check no bounds, so sizes and indices must be right before they see them."""
     integer_users, integer_items = header["integer_ids"]
-    return Interactions(
-        Ids(_unpack(arrays["labels.users"]), integer_users),
-        Ids(_unpack(arrays["labels.items"]), integer_items),
-        Events(Rows(arrays["history.indptr"], arrays["history.indices"]), arrays.get("history.times")),
-        _unpack(arrays["labels.titles"]) if "labels.titles" in arrays else None,
-    )
-
-
-def _scorer(size: int, arrays: Arrays, header: Mapping[str, Any]) -> Scorer:
-    factors = neighbours = None
-    if "factors.items" in arrays:
-        vectors = arrays["factors.items"], arrays["factors.history"], arrays.get("factors.own")
-        factors = Factors(*vectors, header["unit_users"])
-    if "neighbours.weights" in arrays:
-        rows = Rows(arrays["neighbours.indptr"], arrays["neighbours.indices"])
-        neighbours = Neighbours(rows, arrays["neighbours.weights"], header["history_power"])
-    return Scorer(size, factors, arrays.get("bias"), neighbours)
-
-
-def _check_shapes(data: Interactions, scorer: Scorer) -> None:
-    """The kernels check no bounds, so a file's sizes and indices must be right before they see it."""
-    users, items = len(data.users), len(data.items)
-    shapes: list[tuple[NDArray[Any] | None, tuple[int, ...]]] = [(scorer.bias, (items,))]
-    fine = _is_matrix(data.events.rows, users, items, len(data.events))
-    fine &= data.titles is None or len(data.titles) == items
-    fine &= data.times is None or data.times.shape == (len(data.events),)
-    if factors := scorer.factors:
-        dim = factors.items.shape[-1]
-        shapes += [
-            (factors.items, (items, dim)),
-            (factors.history, (items, dim)),
-            (factors.own, (users, dim)),
-        ]
-    if neighbours := scorer.neighbours:
-        count = len(neighbours.weights)
-        shapes.append((neighbours.weights, (count,)))
-        whole = not len(neighbours.rows.indices) and (neighbours.rows.sizes == items).all()
-        fine &= _is_matrix(neighbours.rows, items, items, count) and (
-            whole or len(neighbours.rows.indices) == count
+    users, items = Ids(_unpack(arrays["users"]), integer_users), Ids(_unpack(arrays["items"]), integer_items)
+    titles = _unpack(arrays["titles"]) if "titles" in arrays else None
+    baskets = Ids(_unpack(arrays["basket_names"])) if "basket_names" in arrays else None
+    rows = Rows(arrays["indptr"], arrays["indices"])
+    _require(rows.is_matrix(len(users), len(items), len(rows.indices)))
+    _require(titles is None or len(titles) == len(items))
+    for name, dtype in (("times", "int64"), ("baskets", "int32"), ("kinds", "int16")):
+        _require(
+            name not in arrays or (arrays[name].shape == rows.indices.shape and arrays[name].dtype == dtype)
         )
-    if not fine or any(a is not None and (a.shape != shape or a.dtype != np.float32) for a, shape in shapes):
+    kinds = None
+    if header["kinds"]:
+        kinds = Kinds(arrays["kinds"], tuple(header["kinds"]["names"]), tuple(header["kinds"]["targets"]))
+        _require(0 <= kinds.codes.min() <= kinds.codes.max() < len(kinds.names))
+    events = Events(rows, arrays.get("times"), arrays.get("baskets"), kinds, header["ordered"])
+    return Interactions(users, items, events, titles, baskets, rejected, reading=header["reading"])
+
+
+def _table_content(table: Table) -> tuple[Header, Mapping[str, NDArray[Any] | None]]:
+    if isinstance(table, Factors):
+        return {"unit": table.unit}, {"items": table.items, "history": table.history, "own": table.own}
+    if isinstance(table, Neighbours):
+        return {"power": table.power}, {**table.rows._asdict(), "weights": table.weights}
+    return {}, {"values": table}
+
+
+def _table(arrays: Arrays, header: Header) -> Table:
+    _require(all(a.dtype == np.float32 for name, a in arrays.items() if name not in Rows._fields))
+    if "unit" in header:
+        _require(arrays["items"].ndim == 2)
+        return Factors(arrays["items"], arrays["history"], arrays.get("own"), header["unit"])
+    if "power" in header:
+        table = Neighbours(Rows(arrays["indptr"], arrays["indices"]), arrays["weights"], header["power"])
+        _require(table.rows.indptr.dtype == np.int64 and table.rows.indices.dtype == np.int32)
+        return table
+    return arrays["values"]
+
+
+def _terms_content(scorer: Scorer) -> list[Header]:
+    return [term._asdict() | {"weighting": term.weighting._asdict()} for term in scorer.terms]
+
+
+def _terms(content: list[Header], scorer: Scorer) -> list[Term]:
+    _require(all(term["table"] in scorer.tables for term in content))
+    return [Term(**term)._replace(weighting=Weighting(**term["weighting"])) for term in content]
+
+
+def _named(prefix: str, arrays: Mapping[str, NDArray[Any] | None]) -> dict[str, NDArray[Any] | None]:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def _under(prefix: str, arrays: Arrays) -> Arrays:
+    return {name[len(prefix) + 1 :]: array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
+
+
+def _require(condition: object) -> None:
+    if not condition:
         raise ValueError("its arrays do not fit together")
-
-
-def _is_matrix(rows: Rows, height: int, width: int, count: int) -> bool:
-    return bool(
-        (rows.indptr.dtype.name, rows.indices.dtype.name, rows.indptr.shape)
-        == ("int64", "int32", (height + 1,))
-        and (rows.indptr[0], rows.indptr[-1]) == (0, count)
-        and (rows.sizes >= 0).all()
-        and 0 <= rows.indices.min(initial=0) <= rows.indices.max(initial=0) < width
-    )
 
 
 def _pack(texts: pa.Array) -> NDArray[np.uint8]:

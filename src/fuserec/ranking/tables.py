@@ -1,79 +1,165 @@
-"""Results as Arrow tables. For one list, Arrow's and NumPy's general routines would outlast the search."""
+"""The three kinds of table that a model learns: vectors, item-item weights, and a number for each item."""
 
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from fuserec.arrays import Floats, Ints, Mask
-from fuserec.data.arrow import to_arrow
-from fuserec.kernels.compiling import kernel
+from fuserec.arrays import Floats, Ints, Rows
+from fuserec.errors import FuserecError
+from fuserec.ranking.rounding import WIDEST
 
-_TEXT, _FLOAT, _INTEGER, _BOOLEAN = pa.string(), pa.float32(), pa.int64(), pa.bool_()
-
-
-class Names:
-    """Ids or titles, to be looked up by number."""
-
-    def __init__(self, values: pa.Array) -> None:
-        self._values, self._text = values, None
-        if values.type == _TEXT and len(values) and not values.null_count:
-            _, offsets, letters = values.buffers()
-            self._text = np.frombuffer(offsets, np.int32)[values.offset :], np.frombuffer(letters, np.uint8)
-
-    def take(self, numbers: Ints) -> pa.Array:
-        if self._text is None:
-            return self._values.take(to_arrow(numbers))
-        offsets, letters = _gather(*self._text, numbers)
-        return pa.Array.from_buffers(
-            _TEXT, len(numbers), [None, pa.py_buffer(offsets), pa.py_buffer(letters)]
-        )
+LARGEST = 1e12  # below which no score overflows float32
 
 
-def table(columns: dict[str, pa.Array]) -> pa.Table:
-    return pa.Table.from_arrays(list(columns.values()), list(columns))
+class Factors(NamedTuple):
+    """Vectors. A user's is `own[user] + Σ history[past item] / √(number of past items)`.
+
+    So a new user needs no training, and each past item has its share in a score.
+
+    Args:
+        items: A row for each item, which a user's vector is multiplied by.
+        history: A row for each item, which it adds to the vector of a user who has it.
+        own: A row for each user in training, if their items do not give their whole vector.
+        unit: Whether a user's vector is then scaled to length 1.
+    """
+
+    items: Floats
+    history: Floats
+    own: Floats | None = None
+    unit: bool = False
 
 
-def flatten(
-    users: Ints, items: Ints, scores: Floats, fallback: Mask
-) -> tuple[Ints, Ints, pa.Array, pa.Array, pa.Array]:
-    """A row for each entry of padded lists: its user and item, and the columns score, rank and fallback."""
-    users, items, scores, ranks, bits = _flatten(users, items, scores, fallback)
-    column, size = pa.Array.from_buffers, len(items)
-    return (
-        users,
-        items,
-        column(_FLOAT, size, [None, pa.py_buffer(scores)]),
-        column(_INTEGER, size, [None, pa.py_buffer(ranks)]),
-        column(_BOOLEAN, size, [None, pa.py_buffer(bits)]),
+class Neighbours(NamedTuple):
+    """Item-item weights: a row for each past item, summed over a history of n items and divided by n^power.
+
+    Args:
+        rows: The items that each past item leads to. With no column indices, every row is whole.
+        weights: A number for each entry of `rows`.
+        power: How much a long history's sum is held back.
+    """
+
+    rows: Rows
+    weights: Floats
+    power: float = 0.0
+
+    @classmethod
+    def dense(cls, matrix: Floats, power: float = 0.0) -> Neighbours:
+        """From a NumPy array.
+
+        Args:
+            matrix: The weight from each past item (row) to each item (column).
+            power: As above.
+        """
+        rows = Rows(np.arange(len(matrix) + 1) * len(matrix), np.empty(0, np.int32))
+        return cls(rows, np.ascontiguousarray(matrix, np.float32).reshape(-1), power)
+
+    @classmethod
+    def sparse(cls, matrix: Any, power: float = 0.0) -> Neighbours:
+        """From a SciPy sparse matrix.
+
+        Args:
+            matrix: The weight from each past item (row) to each item (column).
+            power: As above.
+        """
+        matrix = matrix.tocsr()
+        rows = Rows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False))
+        return cls(rows, matrix.data.astype(np.float32, copy=False), power)
+
+    @property
+    def is_dense(self) -> bool:
+        return len(self.weights) > len(self.rows.indices)
+
+    def column(self, past: Ints, item: int) -> Floats:
+        """The weight from each of some past items to one item.
+
+        Args:
+            past: The numbers of the past items.
+            item: The number of the item.
+        """
+        if self.is_dense:
+            return self.weights[self.rows.indptr[past] + item]
+        positions, indptr = self.rows.positions(past)
+        found = np.flatnonzero(self.rows.indices[positions] == item)
+        owners = np.searchsorted(indptr, found, "right") - 1
+        return np.bincount(owners, self.weights[positions[found]], len(past)).astype(np.float32)
+
+
+Table = Factors | Neighbours | Floats
+"""A plain array holds a number for each item, which is the same for every user."""
+
+
+def prepared(table: Table) -> Table:
+    """With arrays of the one type that the kernels are compiled for."""
+    if isinstance(table, Factors):
+        own = None if table.own is None else _plain(table.own)
+        return Factors(_plain(table.items), _plain(table.history), own, bool(table.unit))
+    if isinstance(table, Neighbours):
+        return Neighbours(table.rows, _plain(table.weights), float(table.power))
+    return _plain(table)
+
+
+def check(name: str, table: Table, users: int, items: int) -> None:
+    """Refuse a table that would give meaningless lists. The kernels check no bounds."""
+    shapes: list[tuple[Floats | None, tuple[int, ...]]]
+    fits = True
+    if isinstance(table, Factors):
+        dim = table.items.shape[-1]
+        shapes = [(table.items, (items, dim)), (table.history, (items, dim)), (table.own, (users, dim))]
+        if dim > WIDEST:
+            raise FuserecError(f"A model's vectors can have at most {WIDEST:,} columns.")
+    elif isinstance(table, Neighbours):
+        count = items * items if table.is_dense else len(table.rows.indices)
+        shapes = [(table.weights, (count,))]
+        fits = table.rows.is_matrix(items, items, count)
+        if table.is_dense:
+            fits = fits and not len(table.rows.indices) and bool((table.rows.sizes == items).all())
+    else:
+        shapes = [(table, (items,))]
+    arrays = [(array, shape) for array, shape in shapes if array is not None]
+    if not fits or any(array.shape != shape for array, shape in arrays):
+        raise FuserecError(f"The table {name!r} does not fit {users:,} users and {items:,} items.")
+    # An extreme is NaN if any value is, and needs no array of flags.
+    if not all(-LARGEST < array.min(initial=0) <= array.max(initial=0) < LARGEST for array, _ in arrays):
+        raise FuserecError(f"The table {name!r} holds numbers that are not finite, or too large to multiply.")
+
+
+def stacked(tables: Mapping[str, Neighbours]) -> tuple[Neighbours | None, dict[str, Neighbours]]:
+    """The tables one below the other, so that one pass reads them all, and each as a view of that."""
+    if len(tables) <= 1:
+        return next(iter(tables.values()), None), dict(tables)
+    sparse = {name: _with_indices(table) for name, table in tables.items()}
+    rows = Rows.from_sizes(
+        np.concatenate([table.rows.sizes for table in sparse.values()]),
+        np.concatenate([table.rows.indices for table in sparse.values()]),
     )
+    weights = np.concatenate([table.weights for table in sparse.values()])
+    views, start = {}, 0
+    for name, table in sparse.items():
+        entries = slice(start, start + len(table.weights))
+        views[name] = Neighbours(
+            Rows(table.rows.indptr, rows.indices[entries]), weights[entries], table.power
+        )
+        start = entries.stop
+    return Neighbours(rows, weights), views
 
 
-@kernel
-def _flatten(users: Any, items: Any, scores: Any, fallback: Any) -> tuple[Any, ...]:
-    size, at = np.count_nonzero(items + 1), 0
-    owners, found, values = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.float32)
-    ranks, bits = np.empty(size, np.int64), np.zeros((size + 7) // 8, np.uint8)
-    for row in range(len(items)):
-        for place in range(items.shape[1]):
-            if items[row, place] >= 0:
-                owners[at], found[at], values[at] = users[row], items[row, place], scores[row, place]
-                ranks[at] = place + 1
-                bits[at // 8] |= np.uint8(fallback[row]) << at % 8
-                at += 1
-    return owners, found, values, ranks, bits
+def unit_rows(vectors: Floats) -> Floats:
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    units: Floats = vectors / np.maximum(lengths, np.float32(1e-20))[:, None]
+    return units
 
 
-@kernel
-def _gather(offsets: Any, letters: Any, numbers: Any) -> tuple[Any, Any]:
-    ends, size = np.zeros(len(numbers) + 1, np.int32), 0
-    for row, number in enumerate(numbers):
-        size += offsets[number + 1] - offsets[number]
-        ends[row + 1] = size
-    if size >= 2**31:
-        raise OverflowError("An Arrow text column holds less than 2 GiB.")
-    taken = np.empty(size, np.uint8)
-    for row, number in enumerate(numbers):
-        for place in range(ends[row + 1] - ends[row]):
-            taken[ends[row] + place] = letters[offsets[number] + place]
-    return ends, taken
+def _with_indices(table: Neighbours) -> Neighbours:
+    if not table.is_dense:
+        return table
+    size = table.rows.height
+    return table._replace(rows=Rows(table.rows.indptr, np.tile(np.arange(size, dtype=np.int32), size)))
+
+
+def _plain(values: Floats) -> Floats:
+    if values.dtype == np.float32 and values.flags.c_contiguous and values.flags.writeable:
+        return values
+    return np.array(values, np.float32, order="C")

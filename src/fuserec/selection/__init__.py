@@ -1,1 +1,1 @@
-"""Choosing an epoch and settings on held-out data."""
+"""All choosing on held-out events: validation splits, early stopping, blends, parts, trees and `tune`."""

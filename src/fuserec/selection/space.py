@@ -11,8 +11,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from fuserec.data import Interactions
 from fuserec.errors import FuserecError
-from fuserec.models import Model, Trained
+from fuserec.selection.part import Part
+from fuserec.selection.trials import Model
 from fuserec.settings import Settings
+from fuserec.training.method import Method
 
 S = TypeVar("S", bound=Settings)
 Space = dict[str, BaseDistribution]
@@ -23,7 +25,7 @@ RANGES = {"l2": (1e-7, 1e-2), "layers": (0, 4), "first_layer": (0, 3)}
 FACTORS = {"learning_rate": (0.5, 10.0), "temperature": (0.4, 2.5), "contrast_weight": (0.1, 10.0)}
 USUAL_FACTORS = 0.25, 4.0
 # The schedule and the blend are left to validation, and a model's size and time to whoever runs it.
-LEFT = {*Trained.model_fields, "time_budget"} - {*RANGES, *FACTORS}
+LEFT = {*Method.model_fields, "blend", "time_budget"} - {*RANGES, *FACTORS}
 
 
 def space_of(model: Model, data: Interactions, vary: Vary | None) -> Space:
@@ -47,15 +49,15 @@ def changed(settings: S, values: Mapping[str, Any]) -> S:
 
 
 def _usual(given: Settings, data: Interactions) -> Iterator[tuple[str, BaseDistribution]]:
-    settled = given.resolved(data) if isinstance(given, Model) else given
+    resolved = given.resolved(data)
     for name, field in type(given).model_fields.items():
-        value = getattr(settled, name)
+        value = getattr(resolved, name)
         if name in LEFT or field.default == 0:  # the method does without it: with layers, MF is not MF
             continue
-        if isinstance(value, Settings):
-            part = getattr(given, name) or value  # as it was given, since settling sets more of it
+        if isinstance(value, Part):
+            part = getattr(given, name) or value  # as it was given, since resolving sets more of it
             yield from ((f"{name}.{inner}", span) for inner, span in _usual(part, data))
-        elif name not in given.model_fields_set and (ends := _ends(settled, name, field.annotation)):
+        elif name not in given.model_fields_set and (ends := _ends(resolved, name, field.annotation)):
             yield name, _span(*_within(ends, field.metadata, field.annotation))
 
 

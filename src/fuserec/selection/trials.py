@@ -1,47 +1,46 @@
-"""One trial: score some settings on validation data, just as `fit` would."""
+"""One trial of `tune`: score some settings on validation data, just as `fit` would."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
-from fuserec.blending.validation import Blended, Validation
 from fuserec.data import Interactions
-from fuserec.models import Model, Trained
-from fuserec.selection.epochs import SCORES_A_CHECK, best_epoch
+from fuserec.ranking.info import ValidationSummary
+from fuserec.selection.epochs import SCORES_A_CHECK, EarlyStopping, Watcher
+from fuserec.selection.validation import Validation
+from fuserec.settings import Values
+from fuserec.training.method import Method
 from fuserec.training.run import Run
 
-Report = Callable[[float], None]
-
-
-@dataclass(frozen=True)
-class _Reporting(Validation):
-    """Passes on the score of each check that a model makes while it validates itself."""
-
-    report: Report = lambda score: None
-
-    def blend(self, *arguments: Any, **options: Any) -> Blended:
-        best = super().blend(*arguments, **options)
-        self.report(best.score)
-        return best
+Model = Any
+"""A `fuserec.models.Model`. That package is built on this one, which so cannot name the class."""
 
 
 def try_out(
-    model: Model, data: Interactions, validation: Validation, run: Run, report: Report
-) -> tuple[dict[str, Any], dict[str, Any]]:
+    model: Model, data: Interactions, validation: Validation, run: Run, report: Callable[[float], None]
+) -> tuple[ValidationSummary, Values]:
     """The summary of a model's validation, and any settings that `fit` would not choose again by itself.
 
     Args:
         report: Takes the scores along the way, and may raise to end the trial.
     """
     if model.preset is None:
-        reporting = _Reporting(validation.train, validation.holdout, validation.by, report=report)
-        # Only a training's checks are in step from one trial to the next.
-        return dict(model.choose(data, reporting if isinstance(model, Trained) else validation, run)[1]), {}
+        return model.choose(data, replace(validation, report=report), run).summary, {}
     model, validation = model.resolved(data), validation.sample(SCORES_A_CHECK)
-    if not isinstance(model, Trained):
-        score = validation.score(model.learn(validation.train, run).scorer)
+    if not isinstance(model, Method):
+        score = validation.score(model.fit(validation.train, run.seed).scorer)
         return validation.summary(**{model.name: score}), {}
-    stop_at, watcher = best_epoch(model, validation, run, report=report)
-    return validation.summary(**{model.name: watcher.best[2]}), {"stop_at": stop_at}
+    return best_epoch(model, validation, run, report=report)[:2]
+
+
+def best_epoch(
+    model: Model, validation: Validation, run: Run, **options: Any
+) -> tuple[ValidationSummary, Values, Watcher]:
+    """Under a preset: the summary and `stop_at` of a training's best epoch, and the search's record."""
+    stopping = EarlyStopping.of(model, model.patience, len(validation.train))
+    watcher = Watcher(validation.holdout, stopping, **options)
+    model.learn(validation.train, replace(run, watch=watcher))
+    stop_at = min(watcher.best.epoch / model.epochs, model.stop_at)
+    return validation.summary(**{model.name: watcher.best.score}), {"stop_at": stop_at}, watcher

@@ -12,13 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fuserec import files, models, progress
-from fuserec.blending.validation import METRIC, Validation
+from fuserec import files, progress, registry
 from fuserec.data import Interactions
 from fuserec.errors import FuserecError
 from fuserec.io.reading import as_log
-from fuserec.models import Model
-from fuserec.selection.trials import try_out
+from fuserec.selection.trials import Model, try_out
+from fuserec.selection.validation import METRIC, Validation
 from fuserec.training.run import Run, seed_for
 
 try:
@@ -90,7 +89,7 @@ def tune(
     began, run = time.monotonic(), Run(seed, device, kernels)
     if not isinstance(trials, int) or trials < 1 or not (seconds is None or seconds > 0):
         raise FuserecError("A search needs at least one trial, and any time limit must be above 0.")
-    model = models.named(model)() if isinstance(model, str) else model
+    model = registry.named(model)() if isinstance(model, str) else model
     path = None if output is None else Path(output)
     journal = path and _journal_for(path)
     data = as_log(data)
@@ -132,7 +131,13 @@ class _Search:
             run,
         )
         given = type(model), model.model_dump(), model.model_dump(exclude_unset=True), sorted(space.items())
-        identity = given, data.fingerprint, validation.train.fingerprint, int(run.seed)
+        identity = (
+            given,
+            data.fingerprint,
+            data.events.fingerprint,
+            validation.train.fingerprint,
+            int(run.seed),
+        )
         name = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
         if journal:
             journal.parent.mkdir(parents=True, exist_ok=True)

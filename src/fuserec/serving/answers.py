@@ -2,61 +2,77 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
-from fuserec.arrays import Rows
-from fuserec.ranking import Recommender, asking
-from fuserec.serving.schemas import Filtered, ForMany, ForOne, Why
+from fuserec.ranking import Histories, Recommender, Scope, requests
+from fuserec.ranking.histories import scope_of
+from fuserec.serving.schemas import Event, Filtered, ForMany, ForOne, Why
 
 Json = dict[str, Any]
 
 
 class Answers:
     def __init__(self, rec: Recommender) -> None:
-        """Also does the work that the first request would otherwise wait for."""
+        """Also does the work that the first requests would otherwise wait for."""
         # Ids are always text, because many JSON readers round long integers.
         users, items = (replace(ids, integer=False) for ids in (rec.data.users, rec.data.items))
         self.rec = replace(rec, data=replace(rec.data, users=users, items=items), state={})
         self._ids = items.text.to_pylist()
         self._titles = None if rec.data.titles is None else rec.data.titles.to_pylist()
         self.recommend(ForOne(user="", deny=self._ids[:1]))
+        for scope in get_args(Scope):
+            self.rec.rank(Histories.of(self.rec.data, np.array([0])), 1, scope)
 
     def recommend(self, question: ForOne) -> Json:
-        past = asking.known_items(self.rec.data.items, self.known(question.history), "history")
-        [answer] = self.lists([question.user], question, Rows.from_sizes(np.array([len(past)]), past))
-        unknown = self.unknown([*question.history, *(question.allow or ()), *question.deny])
-        return answer | {"unknown_items": unknown}
+        audience = requests.of_history(self.rec.data, question.user, self._known_events(question.history))
+        [answer] = self._lists([question.user], audience.histories, question)
+        asked = [*map(_item_of, question.history), *(question.allow or ()), *question.deny]
+        return answer | {"unknown_items": self.unknown(asked)}
 
     def batch(self, question: ForMany) -> Json:
         unknown = self.unknown([*(question.allow or ()), *question.deny])
         return {"results": self.lists(question.users, question), "unknown_items": unknown}
 
     def explain(self, question: Why) -> Json:
-        table = self.rec.explain(question.user, question.item, history=self.known(question.history))
-        shares = table.to_pylist()
+        shares = self.rec.explain(
+            question.user,
+            question.item,
+            history=self._known_events(question.history),
+            include_seen=question.include_seen,
+            only_seen=question.only_seen,
+        ).to_pylist()
         score = sum(share["contribution"] for share in shares)
-        return {"score": score, "contributions": shares, "unknown_items": self.unknown(question.history)}
+        unknown = self.unknown(list(map(_item_of, question.history)))
+        return {"score": score, "contributions": shares, "unknown_items": unknown}
 
-    def lists(self, users: Sequence[str | None], how: Filtered, fresh: Rows | None = None) -> list[Json]:
-        numbers = np.array([-1]) if users == [None] else self.rec.data.users.find(map(str, users))
-        allow = None if how.allow is None else self.known(how.allow)
-        allowed = asking.allowed(self.rec.data.items, allow, self.known(how.deny) if how.deny else None)
-        lists = self.rec.rank(numbers, how.k, fresh, allowed, how.include_seen)
-        return [
-            {"user_id": user, "fallback": fallback, "items": self._ranked(items, scores)}
-            for user, items, scores, fallback in zip(users, *(part.tolist() for part in lists), strict=True)
-        ]
+    def lists(self, users: Sequence[str], how: Filtered) -> list[Json]:
+        return self._lists(users, requests.of_users(self.rec.data, users).histories, how)
 
     def known(self, items: list[str]) -> list[str]:
         """The library would warn of the others, and a warning cannot be tied to one thread's request."""
         return [items[place] for place in np.flatnonzero(self.rec.data.items.find(items) >= 0)]
 
     def unknown(self, items: list[str]) -> list[str]:
-        return list(
-            dict.fromkeys(items[place] for place in np.flatnonzero(self.rec.data.items.find(items) < 0))
+        missing = np.flatnonzero(self.rec.data.items.find(items) < 0)
+        return list(dict.fromkeys(items[place] for place in missing))
+
+    def _known_events(self, history: list[str | Event]) -> list[Any]:
+        numbers = self.rec.data.items.find(map(_item_of, history))
+        known = [history[place] for place in np.flatnonzero(numbers >= 0)]
+        return [one if isinstance(one, str) else one.model_dump() for one in known]
+
+    def _lists(self, users: Sequence[str | None], histories: Histories, how: Filtered) -> list[Json]:
+        allow = None if how.allow is None else self.known(how.allow)
+        allowed = requests.allowed_items(
+            self.rec.data.items, allow, self.known(how.deny) if how.deny else None
         )
+        lists = self.rec.rank(histories, how.k, scope_of(how.include_seen, how.only_seen), allowed)
+        return [
+            {"user_id": user, "fallback": fallback, "items": self._ranked(items, scores)}
+            for user, items, scores, fallback in zip(users, *(part.tolist() for part in lists), strict=True)
+        ]
 
     def _ranked(self, items: list[int], scores: list[float]) -> list[Json]:
         rows = [
@@ -68,3 +84,7 @@ class Answers:
             for row, item in zip(rows, items, strict=False):
                 row["title"] = self._titles[item]
         return rows
+
+
+def _item_of(event: str | Event) -> str:
+    return event if isinstance(event, str) else event.item

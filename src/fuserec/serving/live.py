@@ -2,8 +2,6 @@
 
 import asyncio
 import logging
-from copy import deepcopy
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,8 +70,6 @@ class LiveModel:
 
     def _load(self) -> Answers:
         rec = load(self.folder)
-        # NumPy puts its copies on huge pages, where a request's scattered reads are quicker.
-        rec = replace(rec, scorer=deepcopy(rec.scorer))
         if self._approximate is not None:
             rec = rec.indexed(self._approximate)
             log.info(index.describe(rec.index))

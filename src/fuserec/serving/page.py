@@ -32,9 +32,9 @@ class View(BaseModel):
 def render(answers: Answers, view: View) -> str:
     data, user = answers.rec.data, view.user or None
     basket = list(dict.fromkeys(answers.known(view.basket)))
-    answer = answers.recommend(ForOne(user=user, history=view.basket))
+    answer = answers.recommend(ForOne(user=user, history=[*view.basket]))
     for row in answer["items"]:
-        why = Why(item=row["item_id"], user=user, history=basket)
+        why = Why(item=row["item_id"], user=user, history=[*basket])
         shares = [] if answer["fallback"] else answers.explain(why)["contributions"]
         row["reasons"] = [share for share in shares[:3] if share["contribution"] > 0]
     known = user is not None and data.users.find([user])[0] >= 0

@@ -1,8 +1,11 @@
 """What the API takes and gives, and its limits."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from fuserec.data.moments import nanoseconds
+from fuserec.ranking.histories import scope_of
 
 MOST_BYTES = 1 << 20  # of a request's body
 MOST_K = 1000
@@ -17,10 +20,11 @@ Id = Annotated[
     BeforeValidator(lambda one: str(one) if type(one) is int else one, json_schema_input_type=Text | int),
 ]
 Count = Annotated[int, Field(ge=1, le=MOST_K, description="How many to list.")]
-History = Annotated[
-    list[Id],
-    Field(max_length=MOST_ITEMS, description="Past items. A known user keeps their earlier ones too."),
-]
+
+
+def _checked_time(time: str | float) -> str | float:
+    nanoseconds(time)
+    return time
 
 
 class InQuery(BaseModel):
@@ -44,11 +48,39 @@ class Question(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
 
-class Filtered(Question):
+class Event(Question):
+    item: Id
+    time: Annotated[Text | float, AfterValidator(_checked_time)] | None = Field(
+        None, description="ISO 8601, or Unix seconds. By default, after every event before it."
+    )
+    kind: Text | None = Field(None, description="One of the log's kinds of event. By default, a target.")
+
+
+History = Annotated[
+    list[Id | Event],
+    Field(
+        max_length=MOST_ITEMS,
+        description="Fresh events, the earliest first. A known user keeps their earlier ones too.",
+    ),
+]
+
+
+class Scoped(Question):
+    include_seen: bool = Field(
+        False, description="What they will take next, whether or not they have had it."
+    )
+    only_seen: bool = Field(False, description="Only what they have had, to buy again.")
+
+    @model_validator(mode="after")
+    def _check_scope(self) -> Self:
+        scope_of(self.include_seen, self.only_seen)
+        return self
+
+
+class Filtered(Scoped):
     k: Count = 10
     allow: list[Id] | None = Field(None, description="Recommend only these items.", fail_fast=True)
     deny: list[Id] = Field([], description="Never recommend these.", fail_fast=True)
-    include_seen: bool = Field(False, description="Let past items be recommended again.")
 
 
 class ForOne(Filtered):
@@ -62,7 +94,7 @@ class ForMany(Filtered):
     )
 
 
-class Why(Question):
+class Why(Scoped):
     item: Id
     user: Id | None = None
     history: History = []
@@ -115,7 +147,9 @@ class SimilarUsers(BaseModel):
 
 
 class Share(BaseModel):
-    reason: Literal["past item", "popularity", "own vector"]
+    reason: str = Field(
+        description="Such as past item, recent item, own history, popularity, trend or reranking."
+    )
     item_id: str | None
     contribution: float
     title: str | None = None

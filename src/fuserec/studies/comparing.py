@@ -92,9 +92,9 @@ def _run_study(
     name: str, design: Callable[[Interactions], list[Entry]], data: Any, test: Any, protocol: Protocol
 ) -> Table:
     train, test, split = protocol.divide(data, test)
-    holdout = Holdout.of(train, test)
+    holdout = Holdout.of(train, test, "any" if protocol.include_seen else "new")
     designed = design(train)
-    if not len(holdout.users):
+    if not len(holdout):
         raise FuserecError("Nobody can be scored: no training user has a new item in the test data.")
     planned = [_planned(entry, train, split, protocol) for entry in designed]
     plan = Plan(study=name, title=protocol.title or name, ks=list(map(int, protocol.ks)), entries=planned)
@@ -119,7 +119,8 @@ def _run_study(
 def _planned(entry: Entry, train: Interactions, split: SplitRecord, protocol: Protocol) -> PlannedEntry:
     identity = entry.identity(train)
     identity |= {"depth": protocol.depth, "device": protocol.device, "kernels": protocol.kernels}
-    identity |= {"train": split["train"], "test": split["test"]}
+    identity |= {"train": split["train"], "test": split["test"], "events": train.events.fingerprint}
+    identity |= {"include_seen": protocol.include_seen}
     runs = {str(seed): key_of(identity | {"seed": seed}) for seed in protocol.seed_list}
     method = method_of(entry.model)
     return PlannedEntry(label=entry.shown, group=entry.group, value=entry.value, method=method, runs=runs)

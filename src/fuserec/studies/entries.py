@@ -9,11 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from fuserec import models
+from fuserec import registry
 from fuserec.data import Interactions
 from fuserec.errors import FuserecError
 from fuserec.models import Model, Trained
-from fuserec.models.base import Values
+from fuserec.selection.blend import Blend
+from fuserec.settings import Values
 
 ChooseEpoch = Literal["fixed", "validation", "test"]
 Models = str | Model | Iterable[str | Model] | Mapping[str, str | Model]
@@ -86,6 +87,8 @@ def entries(asked: Models, preset: str | None, choose_epoch: ChooseEpoch, common
         values: dict[str, Any] = {"preset": nearest} | shared | own
         if values["preset"] == "none":
             values["preset"] = None
+        if values["preset"] is None and kind.model_fields["blend"].default is None:
+            values.setdefault("blend", Blend())  # the help that the trained models get with no preset
         label, way = values.pop("label", label), values.pop("choose_epoch", choose_epoch)
         found.append(Entry(label, kind(**values), way))
         unused -= set(shared)
@@ -121,6 +124,6 @@ def _parse(asked: Models) -> Iterable[tuple[str, type[Model], dict[str, Any]]]:
             # A comma starts another model unless a setting follows it.
             for spec in filter(None, map(str.strip, re.split(r",(?!\s*\w+=)", one))):
                 name, *settings = re.split(r":(?=\w+=)", spec, maxsplit=1)
-                yield spec, models.named(name), assignments(settings[0]) if settings else {}
+                yield spec, registry.named(name), assignments(settings[0]) if settings else {}
         else:
             raise FuserecError(f"A model is a name or an object such as HFGCL(), not {one!r}.")

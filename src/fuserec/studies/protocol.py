@@ -34,6 +34,7 @@ class Protocol:
         seeds: How many, counting from 0, or the seeds themselves.
         k: The lengths of the lists.
         split: With no test log, how a fifth of the data is held out: random, time or last.
+        include_seen: Score the lists that include seen items, so that repeats count.
         device: cpu, cuda, cuda:1 and so on, or auto for a GPU if there is one.
         kernels: tuned, float32 (tuned, with no bfloat16) or plain (ordinary PyTorch).
         output: The folder for results. Runs that it already holds are not repeated.
@@ -47,6 +48,7 @@ class Protocol:
     seeds: int | Sequence[int] = 3
     k: int | Sequence[int] = (10, 20)
     split: SplitBy = "random"
+    include_seen: bool = False
     device: str = "auto"
     kernels: Kernels = "tuned"
     output: Path | str | None = None

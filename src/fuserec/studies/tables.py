@@ -29,7 +29,7 @@ CONVERGED = 0.99
 WAYS = {
     "fixed": "the preset's number of epochs, or the one given",
     "validation": "the best epoch on a tenth of the training data, then trained on all of it; nothing added",
-    "default": "no preset: validation chooses the epoch and any popularity term or ladder of settings",
+    "default": "no preset: validation chooses the epoch and any ladder of settings",
     "test": "THE BEST EPOCH ON THE TEST DATA, which flatters a model; only for matching published tables",
 }
 
@@ -169,6 +169,7 @@ def _add_significance(groups: list[list[_Scored]], references: set[str], metric:
 def _notes(table: Table, facts: list[Json]) -> list[str]:
     ways = {one["epoch_chosen"] for one in facts}
     notes = [f"Epoch {way}: {words}." for way, words in WAYS.items() if way in ways]
+    notes += _help_notes(facts)
     if rising := dict.fromkeys(one["label"] for one in facts if one.get("at_limit")):
         notes.append(f"Best at the last epoch allowed, so perhaps still rising: {', '.join(rising)}.")
     if any(row["against"] for row in table.rows):
@@ -190,3 +191,14 @@ def _notes(table: Table, facts: list[Json]) -> list[str]:
     if table.missing:
         notes.append(f"Not run: {'; '.join(table.missing)}.")
     return notes
+
+
+def _help_notes(facts: list[Json]) -> list[str]:
+    """Which rows had popularity and trend terms added to their own scores."""
+    helped = dict.fromkeys(one["label"] for one in facts if one["settings"].get("blend"))
+    terms = "popularity and trend terms and a power of each item's degree or length, fitted on validation"
+    if not helped:
+        return ["Help: no model has anything added to its own score."] if facts else []
+    if all(one["label"] in helped for one in facts):
+        return [f"Help: every model has the same {terms}."]
+    return [f"HELP IS UNEQUAL, as the presets differ. Only these have {terms}: {', '.join(helped)}."]

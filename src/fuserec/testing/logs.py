@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from fuserec.arrays import Floats
 from fuserec.data import Interactions
 from fuserec.io.reading import read
-from fuserec.ranking import Recommender
+from fuserec.ranking import Histories, Recommender
 
 CLUSTERS = 20
 
@@ -31,6 +31,9 @@ def scattered(pairs: int) -> ArrayLike:
 def all_scores(rec: Recommender) -> Floats:
     """Every user's score for every item, in the model's own numbering."""
     users, items = len(rec.data.users), len(rec.data.items)
-    lists, scores = rec.rank(np.arange(users), items, include_seen=True), np.empty((users, items), np.float32)
-    np.put_along_axis(scores, lists.items, lists.scores, 1)
+    lists, scores = (
+        rec.scorer.rank(Histories.of(rec.data), items, "any"),
+        np.empty((users, items), np.float32),
+    )
+    np.put_along_axis(scores, *lists, 1)
     return scores

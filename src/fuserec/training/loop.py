@@ -188,7 +188,7 @@ class Trainer:
         """The model as it is now."""
         self.ops.release()
         with self._on_device():
-            return Scorer(self.net.graph.items, vectors.factors(self.net, self.method.mix))
+            return Scorer(self.net.graph.items, factors=vectors.factors(self.net, self.method.mix))
 
     def state(self) -> dict[str, Floats]:
         """The parameters on the host, with the columns of every process."""

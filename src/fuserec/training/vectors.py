@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fuserec.arrays import Floats, Ints
+from fuserec.arrays import Floats, Ints, Mask
 from fuserec.ops.plain import Mix
 from fuserec.ranking import Factors, Queries, Scorer
 from fuserec.training.network import Network
@@ -38,12 +38,14 @@ def to_numpy(tensor: Tensor) -> Floats:
     return tensor.detach().cpu().contiguous().numpy()
 
 
-def top_k(device: torch.device, scorer: Scorer, queries: Queries, k: int) -> tuple[Ints, Floats]:
+def top_k(
+    device: torch.device, scorer: Scorer, queries: Queries, k: int, allowed: Mask | None = None
+) -> tuple[Ints, Floats]:
     """`Scorer.top_k` in plain PyTorch, for vectors and a bias. Ties may fall either way."""
-    if scorer.factors is None or scorer.neighbours is not None:
-        return scorer.top_k(queries, k)
+    if not scorer.factors or scorer.neighbours or allowed is not None:
+        return scorer.top_k(queries, k, allowed)
     bias = np.zeros(scorer.size, np.float32) if scorer.bias is None else scorer.bias
-    arrays = queries.vectors, scorer.factors.items, bias, queries.excluded.owners(), queries.excluded.indices
+    arrays = queries.vectors, scorer.item_vectors, bias, queries.excluded.owners(), queries.excluded.indices
     vectors, items, base, rows, columns = (torch.tensor(array, device=device) for array in arrays)
     size, bounds, tops = max(SCORES_AT_ONCE // scorer.size, 1), queries.excluded.indptr, []
     for first in range(0, len(vectors), size):

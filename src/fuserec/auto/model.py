@@ -1,0 +1,33 @@
+"""The default model is this list of parts. A new signal is one more line."""
+
+from fuserec.auto.ensemble import Ensemble
+from fuserec.models.hfgcl import HFGCL
+from fuserec.models.popularity import Popularity, RecentPopularity, Trend
+from fuserec.models.repeats import RepeatRate, Repeats
+from fuserec.models.sequences import Forward, Nearby, Transitions
+from fuserec.models.sparse import Ridge
+from fuserec.models.walk import Walk
+
+
+class Auto(Ensemble):
+    """Learns tastes, order, trends and repeats, with the weights and trees that validation gives them.
+
+    Validation leaves alone whatever is given. A part that is None is left out, and so is one that the log
+    cannot feed. The parts are tried in this order, which is that of their cost.
+    """
+
+    name = "auto"
+
+    popularity: Popularity | None = Popularity()
+    trend: Trend | None = Trend()
+    recent_short: RecentPopularity | None = RecentPopularity(lifetime=0.01)
+    recent_medium: RecentPopularity | None = RecentPopularity(lifetime=0.05)
+    recent_long: RecentPopularity | None = RecentPopularity(lifetime=0.2)
+    repeats: Repeats | None = Repeats()
+    repeat_rate: RepeatRate | None = RepeatRate()
+    transitions: Transitions | None = Transitions()
+    walk: Walk | None = Walk()
+    nearby: Nearby | None = Nearby()
+    ridge: Ridge | None = Ridge()
+    forward: Forward | None = Forward()
+    hfgcl: HFGCL | None = HFGCL(preset="fast")

@@ -1,1 +1,0 @@
-"""Validation, and the weights that join vectors, item-item scores and popularity into one scorer."""

@@ -1,0 +1,15 @@
+"""The closed forms that the item-item models and parts share. Nothing here needs torch."""
+
+from fuserec.models.itemitem.order import directed_overlaps, forward_regression, transitions
+from fuserec.models.itemitem.overlap import overlaps, thinned
+from fuserec.models.itemitem.ridge import ease, local_ease
+
+__all__ = [
+    "directed_overlaps",
+    "ease",
+    "forward_regression",
+    "local_ease",
+    "overlaps",
+    "thinned",
+    "transitions",
+]

@@ -1,0 +1,66 @@
+"""Parts that give each item one number: how many have it, and how many lately."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from fuserec.selection.part import Part
+
+if TYPE_CHECKING:
+    from fuserec.arrays import Floats
+    from fuserec.data import Interactions
+
+RECENT = 0.1  # the share of a log that counts as its latest
+
+
+class Popularity(Part):
+    """The logarithm of an item's number of users."""
+
+    cost = None
+    prior_weight = 0.05
+    least_weight = 1e-3  # so that items with no other signal are in its order, and never in that of their ids
+
+    def table(self, data: Interactions) -> Floats:
+        from fuserec.selection.signals import centred_logs
+
+        return centred_logs(data.item_degrees, data)
+
+
+class Trend(Part):
+    """The logarithm of how much of an item's popularity is in the latest tenth of the log."""
+
+    needs = ("times",)
+    cost = None
+    reason = "trend"
+    prior_weight = 0.0
+
+    def table(self, data: Interactions) -> Floats:
+        import numpy as np
+
+        times = data.events.latest_times
+        recent = data.pairs.indices[times >= np.quantile(times, 1 - RECENT, method="lower")]
+        counts = np.bincount(recent, minlength=len(data.items))
+        return np.log((counts + 1) / (RECENT * data.item_degrees + 1), dtype=np.float32)
+
+
+class RecentPopularity(Part):
+    """The logarithm of an item's number of users, each of whom fades with time."""
+
+    needs = ("times",)
+    cost = None
+    reason = "trend"
+    rule = "recent"
+    prior_weight = 0.0
+
+    lifetime: float = Field(0.05, gt=0)
+    """The share of the log's span in which an event fades by a factor of e."""
+
+    def table(self, data: Interactions) -> Floats:
+        from fuserec.ranking.popularity import user_counts
+        from fuserec.selection.signals import centred_logs
+
+        counts = user_counts(data.events, len(data.items), self.lifetime * data.span / 1e9)
+        # Items that nobody has had lately go by their users of all time.
+        return centred_logs(counts + 0.5 + 0.01 * data.item_degrees / data.item_degrees.max(), data)

@@ -1,0 +1,29 @@
+"""The weights that make one score from several tables."""
+
+from pydantic import Field
+
+from fuserec.settings import Settings
+
+
+class Blend(Settings):
+    """With no weights, it is yet to be fitted.
+
+    Lengths, degrees and history sizes are relative to typical ones, and item-item weights are scaled so that
+    a typical best score is 1. So a blend that was fitted on part of a log suits all of it.
+    """
+
+    weights: dict[str, dict[str, float]] = Field(default_factory=dict)
+    """For each list (new, any or seen), the weight of each term, such as "ridge" or "ridge decay 0.8"."""
+    item_powers: dict[str, float] = Field(default_factory=dict)
+    """By part. An item's score is multiplied by this power of its vector's length, or else of its degree."""
+    history_powers: dict[str, float] = Field(default_factory=dict)
+    """By part. Item-item sums are divided by this power of the number of past items."""
+
+    @property
+    def parts(self) -> set[str]:
+        """The names of those that some list reads."""
+        return {part_of(term) for weights in self.weights.values() for term in weights}
+
+
+def part_of(term: str) -> str:
+    return term.partition(" ")[0]

@@ -1,0 +1,57 @@
+"""Once the parts are chosen, each list gets weights of its own, and is held against the simple rules."""
+
+from typing import get_args
+
+from fuserec.evaluation import Holdout
+from fuserec.ranking import Scope
+from fuserec.ranking.info import ListSummary
+from fuserec.selection.blend import Blend
+from fuserec.selection.mixing import Blended, fit_blend
+from fuserec.selection.part import has
+from fuserec.selection.signals import Signals, scorers, with_priors
+from fuserec.selection.validation import DEPTH, Validation
+
+
+def fit_lists(
+    signals: Signals, validation: Validation, first: Blended, passes: int, name: str = "model"
+) -> tuple[Blend, dict[Scope, ListSummary]]:
+    """From the blend of the first list to that of all. They share its powers, and so their tables."""
+    weights: dict[str, dict[str, float]] = {}
+    summaries: dict[Scope, ListSummary] = {}
+    latest = first
+    for scope, holdout in validation.holdouts.items():
+        if holdout is not validation.holdout:
+            latest = fit_blend(signals, holdout, latest.blend, passes, powers=False)
+        rules = _rules(signals, holdout)
+        best = max([latest, *rules.values()], key=lambda one: one.score)
+        weights[scope] = best.blend.weights[scope]
+        scores = {name: best.score} | {rule: one.score for rule, one in rules.items()}
+        summaries[scope] = {"users": len(holdout), "scores": scores}
+    return with_every_list(first.blend.with_settings(weights=weights), signals), summaries
+
+
+def with_every_list(blend: Blend, signals: Signals) -> Blend:
+    """A list that was not validated starts from the one before it. With no repeats, one serves for all."""
+    data = next(iter(signals.values())).data
+    scopes: tuple[Scope, ...] = get_args(Scope) if has(data, "repeats") else ("new",)
+    weights, nearest = {}, next(iter(blend.weights.values()), {})
+    for scope in scopes:
+        if scope not in blend.weights:
+            nearest = with_priors(blend.with_settings(weights={scope: nearest}), signals, scope).weights[
+                scope
+            ]
+        weights[scope] = nearest = blend.weights.get(scope, nearest)
+    return blend.with_settings(weights=weights)
+
+
+def _rules(signals: Signals, holdout: Holdout) -> dict[str, Blended]:
+    """Each simple rule at its best, as a blend. Its ties go to the parts that must have some weight."""
+    tie_breaks = {name: signal.least_weight for name, signal in signals.items() if signal.least_weight > 0}
+    best: dict[str, Blended] = {}
+    for name, signal in signals.items():
+        if signal.rule is not None:
+            blend = Blend(weights={holdout.scope: {next(iter(signal.terms(name))): 1.0} | tie_breaks})
+            score = holdout.ndcg(holdout.lists(scorers(signals, blend)[holdout.scope], DEPTH), DEPTH)
+            if signal.rule not in best or score > best[signal.rule].score:
+                best[signal.rule] = Blended(score, blend)
+    return best

@@ -1,0 +1,148 @@
+"""From learned tables and a blend to the scorers that serve them. Validation uses the very same ones."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fuserec.arrays import Floats
+from fuserec.data import Interactions
+from fuserec.ranking import Factors, Histories, Neighbours, Scope, Scorer, Table, Term, Weighting, tables
+from fuserec.selection.blend import Blend, part_of
+from fuserec.selection.part import Part
+
+TYPICAL_USERS = 512
+HISTORY_POWER = 0.5  # where a blend has none
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A table as it was learned from a log, and what a blend may do with it. The rest is as in `Part`."""
+
+    data: Interactions
+    table: Table
+    weightings: Mapping[str, Weighting] = field(default_factory=lambda: {"": Weighting()})
+    reason: str | None = None
+    rule: str | None = None
+    prior_weight: float = 1.0
+    prior_power: float = 0.0
+    least_weight: float = -np.inf
+
+    @classmethod
+    def of(cls, part: Part, data: Interactions, table: Table) -> Signal:
+        table = tables.prepared(table)
+        tables.check(type(part).__name__, table, len(data.users), len(data.items))
+        weightings = {"": Weighting()} if isinstance(table, np.ndarray) else part.weightings(data)
+        priors = part.prior_weight, part.prior_power, part.least_weight
+        return cls(data, table, weightings, part.reason, part.rule, *priors)
+
+    @property
+    def has_item_power(self) -> bool:
+        return self.rule is None and not isinstance(self.table, np.ndarray)
+
+    @property
+    def has_history_power(self) -> bool:
+        return self.rule is None and isinstance(self.table, Neighbours)
+
+    def terms(self, name: str) -> dict[str, Term]:
+        """Each by the name that it has in a blend."""
+        return {
+            f"{name} {suffix}".strip(): Term(name, weighting, reason=self._reason(weighting))
+            for suffix, weighting in self.weightings.items()
+        }
+
+    def scaled(self, name: str, blend: Blend) -> Table:
+        """The table under the blend's powers."""
+        table = self.table
+        if not self.has_item_power:
+            return table
+        stretch = np.exp(np.float32(blend.item_powers.get(name, self.prior_power)) * self.item_logs)
+        if isinstance(table, Factors):
+            return table._replace(items=table.items * (stretch / self._lengths)[:, None], unit=True)
+        assert isinstance(table, Neighbours)
+        power = blend.history_powers.get(name, HISTORY_POWER)
+        stretch *= np.float32(self.typical_size**power / self._typical_best)
+        if table.is_dense:
+            return Neighbours.dense(table.weights.reshape(len(stretch), -1) * stretch, power)
+        weights = stretch.take(table.rows.indices)
+        weights *= table.weights
+        return Neighbours(table.rows, weights, power)
+
+    @cached_property
+    def item_logs(self) -> Floats:
+        """The logarithm of what the item power raises: a vector's length, or else the degree."""
+        sizes = self._lengths if isinstance(self.table, Factors) else self.data.item_degrees
+        return centred_logs(sizes, self.data)
+
+    @cached_property
+    def typical_size(self) -> float:
+        return float(np.exp(np.log(self.data.pairs.sizes).mean()))
+
+    @cached_property
+    def _lengths(self) -> Floats:
+        assert isinstance(self.table, Factors)
+        lengths: Floats = np.maximum(np.linalg.norm(self.table.items, axis=1), np.float32(1e-12))
+        return lengths
+
+    @cached_property
+    def _typical_best(self) -> float:
+        """A typical user's best sum of item-item weights."""
+        assert isinstance(self.table, Neighbours)
+        users = np.unique(np.linspace(0, len(self.data.users) - 1, TYPICAL_USERS).astype(np.int64))
+        alone = Scorer(len(self.data.items), neighbours=self.table._replace(power=0.0))
+        first = Term("neighbours", next(iter(self.weightings.values())))
+        best = alone.with_terms([first]).rank(Histories.of(self.data, users), 1)[1]
+        return float(np.median(best[best > 0])) if (best > 0).any() else 1.0
+
+    def _reason(self, weighting: Weighting) -> str | None:
+        return self.reason or ("recent item" if weighting.fades else None)
+
+
+Signals = Mapping[str, Signal]
+
+
+def scorers(signals: Signals, blend: Blend) -> dict[Scope, Scorer]:
+    """A scorer for each list of the blend. They share their tables."""
+    size, used = len(next(iter(signals.values())).data.items), blend.parts
+    scaled = {name: signal.scaled(name, blend) for name, signal in signals.items() if name in used}
+    shared = Scorer(size, **scaled)
+    return {
+        cast(Scope, scope): shared.with_terms(weighted_terms(signals, weights).values())
+        for scope, weights in blend.weights.items()
+    }
+
+
+def all_terms(signals: Signals) -> dict[str, Term]:
+    return {key: term for name, signal in signals.items() for key, term in signal.terms(name).items()}
+
+
+def weighted_terms(signals: Signals, weights: Mapping[str, float]) -> dict[str, Term]:
+    """The terms that these weights name, in their order."""
+    terms = all_terms(signals)
+    return {key: terms[key]._replace(weight=weight) for key, weight in weights.items() if key in terms}
+
+
+def with_priors(blend: Blend, signals: Signals, scope: Scope) -> Blend:
+    """The blend for one list of just these signals. Any that it lacks start from their priors."""
+    known = blend.weights.get(scope) or next(iter(blend.weights.values()), {})
+    weighed, weights = set(map(part_of, known)), {}
+    for name, signal in signals.items():
+        for number, key in enumerate(signal.terms(name)):
+            is_prior = number == 0 and name not in weighed
+            weights[key] = signal.prior_weight if is_prior else known.get(key, 0.0)
+    return Blend(
+        weights={scope: weights},
+        item_powers={name: power for name, power in blend.item_powers.items() if name in signals},
+        history_powers={name: power for name, power in blend.history_powers.items() if name in signals},
+    )
+
+
+def centred_logs(sizes: NDArray[Any], data: Interactions) -> Floats:
+    """The logarithm of a number for each item, less that of the typical pair's item."""
+    logs: Floats = np.log(sizes, dtype=np.float32)
+    return logs - np.float32(np.average(logs, weights=data.item_degrees))

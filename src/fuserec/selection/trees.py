@@ -1,0 +1,51 @@
+"""The second stage: trees that reorder each shortlist, kept only if they win on other users."""
+
+import numpy as np
+
+from fuserec.arrays import Rows
+from fuserec.evaluation import Holdout
+from fuserec.ranking import Pipeline, Scorer
+from fuserec.ranking.features import describe
+from fuserec.ranking.info import TreeSummary
+from fuserec.ranking.pipeline import SHORTLIST
+from fuserec.ranking.trees import Trees
+from fuserec.selection import boosting
+from fuserec.selection.softmax import Shortlists
+from fuserec.selection.validation import DEPTH
+
+FEWEST_USERS, FEWEST_LISTS = 500, 100  # to learn from
+CHECKED = 0.25  # the share of the users who judge the trees
+
+
+def fit_trees(
+    scorer: Scorer, holdout: Holdout, seed: int, seconds: float
+) -> tuple[Trees | None, TreeSummary] | None:
+    """None if there are too few users to try, or it would take more than these seconds."""
+    if len(holdout) < FEWEST_USERS:
+        return None
+    users = np.unique(holdout.histories.users)
+    judges = np.random.default_rng(seed).choice(users, round(CHECKED * len(users)), replace=False)
+    is_judge = np.isin(holdout.histories.users, judges)
+    check = holdout.take(np.flatnonzero(is_judge))
+    examples, factor = _examples(scorer, holdout.take(np.flatnonzero(~is_judge)))
+    trees = boosting.learn(examples, seed, seconds) if len(examples.sizes) >= FEWEST_LISTS else None
+    if trees is None:
+        return None
+    trees = trees._replace(leaves=trees.leaves / np.float32(factor))
+    before, after = (check.ndcg(check.lists(Pipeline(scorer, some), DEPTH), DEPTH) for some in (None, trees))
+    kept = after > before
+    return trees if kept else None, {"users": len(judges), "before": before, "after": after, "kept": kept}
+
+
+def _examples(scorer: Scorer, holdout: Holdout) -> tuple[boosting.Examples, float]:
+    """The shortlists that hold a held-out item, and the factor from standardised scores to log odds."""
+    items, scores = scorer.rank(holdout.histories, SHORTLIST, holdout.scope)
+    hits = holdout.hits(items)
+    useful = np.flatnonzero(hits.any(1))
+    items, scores, hits = items[useful], scores[useful], hits[useful]
+    shortlists, listed = Rows.from_padded(items), items >= 0
+    features, _ = describe(scorer, holdout.histories.take(useful), shortlists, scores[listed])
+    lists = Shortlists(hits.astype(np.float32), listed)
+    factor = lists.best_sharpness(np.where(listed, scores, 0)) if len(useful) else 1.0
+    standard = features[:, -1]
+    return boosting.Examples(features, factor * standard, hits[listed], shortlists.sizes), factor

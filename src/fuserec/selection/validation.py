@@ -1,0 +1,87 @@
+"""A part of the training data, held back to choose settings and weights."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+
+from fuserec.data import Interactions
+from fuserec.data.splitting import SplitBy
+from fuserec.errors import FuserecError
+from fuserec.evaluation import Holdout
+from fuserec.ranking import Pipeline, Ranker, Scope, Scorer
+from fuserec.ranking.info import ValidationSummary
+from fuserec.ranking.popularity import popularity
+from fuserec.selection.part import has
+
+DEPTH = 20
+METRIC = f"ndcg@{DEPTH}"
+SHARE = 0.1
+FEWEST_USERS, FEWEST_PAIRS = 30, 200  # below which a choice would be mostly luck
+
+
+@dataclass(frozen=True)
+class Validation:
+    train: Interactions
+    holdouts: Mapping[Scope, Holdout]
+    """For each list that enough of the held-out events can judge."""
+    by: str
+    report: Callable[[float], None] = lambda score: None
+    """Takes the score of each check of a training, and may raise to end it."""
+
+    @classmethod
+    def of(cls, data: Interactions, seed: int) -> Validation | None:
+        """Looking forward if that leaves enough users to score, else at random. None for a tiny log."""
+        ways: list[SplitBy] = ["time", "last", "random"] if has(data, "order") else ["random"]
+        for by in ways:
+            try:
+                train, held = data.split(SHARE, by, seed)
+            except FuserecError:
+                continue
+            validation = cls.on(train, held, by)
+            if validation is not None:
+                return validation
+        return None
+
+    @classmethod
+    def on(cls, train: Interactions, held: Interactions, by: str) -> Validation | None:
+        """None if too little of `held` can be scored."""
+        scopes: tuple[Scope, ...] = (
+            get_args(Scope)
+            if len(train.events.targets) > len(train.events.targets.pairs.indices)
+            else ("new",)
+        )
+        holdouts = {scope: Holdout.of(train, held, scope) for scope in scopes}
+        enough = {
+            scope: holdout
+            for scope, holdout in holdouts.items()
+            if len(holdout) >= FEWEST_USERS and len(holdout.truth.indices) >= FEWEST_PAIRS
+        }
+        return cls(train, enough, by) if enough else None
+
+    @property
+    def holdout(self) -> Holdout:
+        """The one that settings are chosen on: that of new items, if there is one."""
+        return next(iter(self.holdouts.values()))
+
+    def sample(self, scores: float) -> Validation:
+        """The same with fewer users, so that ranking for them takes about this many scores."""
+        count = int(np.clip(scores / len(self.train.items), 1000, 20_000))
+        return replace(self, holdouts={scope: sampled(one, count) for scope, one in self.holdouts.items()})
+
+    def score(self, model: Scorer | Pipeline, ranker: Ranker | None = None) -> float:
+        return self.holdout.ndcg(self.holdout.lists(model, DEPTH, ranker), DEPTH)
+
+    def summary(self, **scores: float) -> ValidationSummary:
+        popular = self.score(Scorer(len(self.train.items), bias=popularity(self.train)))
+        scores = {**scores, "popularity": popular}
+        return {"by": self.by, "users": len(self.holdout), "metric": METRIC, "scores": scores}
+
+
+def sampled(holdout: Holdout, count: int) -> Holdout:
+    if count >= len(holdout):
+        return holdout
+    return holdout.take(np.sort(np.random.default_rng(0).choice(len(holdout), count, replace=False)))
