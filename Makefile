@@ -1,15 +1,27 @@
 PYTHON ?= python3
 BIN = .venv/bin
 DATA ?= data/yelp2018
+LOWEST = .venv/lowest
+# Two workers share the cores, so no thread may spin while it waits.
+QUIET_THREADS = OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1
+PYTEST = pytest -q -n 2 --dist loadfile
 
-.PHONY: demo test lint bench gpu
+.PHONY: demo test generic lowest lint bench gpu
 
 demo: .venv/ready
 	$(BIN)/fuserec demo
 
-# Two workers share the cores, so no thread may spin while it waits.
-test: lint
-	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+test: lint generic
+	$(QUIET_THREADS) $(BIN)/$(PYTEST)
+
+# The kernels as compiled for the plainest processor of this family, which has narrower vectors.
+generic: .venv/ready
+	NUMBA_CPU_NAME=generic $(QUIET_THREADS) $(BIN)/$(PYTEST) \
+		tests/ops/test_tuned.py tests/ranking/test_search.py -k 'not gpu and not memory'
+
+# The tests at the lowest versions that pyproject.toml accepts, but for torch.
+lowest: $(LOWEST)/ready
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(QUIET_THREADS) $(LOWEST)/bin/$(PYTEST)
 
 lint: .venv/ready
 	$(BIN)/ruff check .
@@ -27,6 +39,12 @@ gpu: .venv/ready
 	$(BIN)/python benchmarks/steps.py $(DATA) --device cuda --models hfgcl --epochs
 	$(BIN)/python benchmarks/fast.py $(DATA) --device cuda
 	$(BIN)/python benchmarks/scale.py --millions 100 --device cuda
+
+$(LOWEST)/ready: pyproject.toml constraints.txt .ci/lowest.py
+	$(PYTHON) -m venv $(LOWEST)
+	$(PYTHON) .ci/lowest.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install -q -c constraints.txt -c $(LOWEST)/constraints.txt -e '.[dev]'
+	touch $@
 
 .venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
