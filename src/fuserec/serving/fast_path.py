@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from urllib.parse import parse_qsl
 
 from pydantic import ValidationError
-from starlette._utils import get_route_path
 from starlette.responses import Response
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from fuserec.serving.guard import route_path
 from fuserec.serving.schemas import ForUser
 
 
@@ -25,7 +25,7 @@ class FastPath:
     answer: Callable[[ForUser], Awaitable[Response]]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") != "GET" or get_route_path(scope) != "/recommend":
+        if scope.get("method") != "GET" or route_path(scope) != "/recommend":
             return await self.app(scope, receive, send)
         query = parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)
         try:

@@ -4,7 +4,6 @@ from base64 import b64decode
 from dataclasses import dataclass
 from hmac import compare_digest
 
-from starlette._utils import get_route_path
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -24,6 +23,17 @@ def clean_token(token: str | None) -> str | None:
     return token.strip()
 
 
+def route_path(scope: Scope) -> str:
+    """The path that the router will match, which is without any prefix of a proxy.
+
+    Args:
+        scope: That of a request.
+    """
+    path: str = scope["path"]
+    prefix = scope.get("root_path", "")
+    return path.removeprefix(prefix) if path == prefix or path.startswith(f"{prefix}/") else path
+
+
 @dataclass(frozen=True, repr=False)
 class RequireToken:
     """Middleware, so that no route can be left out and a stranger's body is never read."""
@@ -34,7 +44,7 @@ class RequireToken:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self.app(scope, receive, send)
-        path = get_route_path(scope)  # as the router sees it, without a proxy's prefix
+        path = route_path(scope)
         if path == "/health" or compare_digest(_given_token(scope), self.token):
             return await self.app(scope, receive, send)
         # A browser answers the Basic challenge by asking for a password.
