@@ -145,8 +145,9 @@ def test_no_query_imports_torch_or_compiles_again(run, tmp_path):
     for line in lines:
         run(line)
     check = (
-        "from fuserec.ranking.kernels import top_k\n"
-        "assert 'torch' not in sys.modules and top_k.stats.cache_hits and not top_k.stats.cache_misses"
+        "from fuserec.ranking.top_k import by_vectors, with_neighbours\n"
+        "assert 'torch' not in sys.modules\n"
+        "assert all(k.stats.cache_hits and not k.stats.cache_misses for k in (by_vectors, with_neighbours))"
     )
     in_new_process(lines, check)
 

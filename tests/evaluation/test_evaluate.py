@@ -91,7 +91,7 @@ def test_nobody_to_score_is_an_error(test):
 
 def test_a_dead_model_gains_nothing_from_ties():
     data, zeros = log("u:e v:a,b,c,d"), np.zeros((5, 4), np.float32)
-    rec = Recommender(data, Scorer(5, Factors(zeros, zeros, unit=True)))
+    rec = Recommender(data, Scorer(5, factors=Factors(zeros, zeros, unit=True)))
     assert [evaluate(rec, log(f"u:{item}"), 2)["recall@2"] for item in "abcd"] == [1, 1, 0, 0]
 
 

@@ -4,7 +4,7 @@ from fastapi.testclient import TestClient
 
 from fuserec import FuserecError, evaluate
 from fuserec.cli import main
-from fuserec.ranking import Factors, Recommender, Scorer
+from fuserec.ranking import Factors, Histories, Recommender, Scorer
 from fuserec.serving import create_app
 from tests.ranking.reference import FULL, case, log
 
@@ -18,7 +18,8 @@ def clustered(spread, tail=1.0):
     vectors = centres[np.arange(ITEMS) % TASTES] + spread * random.standard_normal((ITEMS, 32), np.float32)
     vectors[USERS:] *= tail
     data = log([(item % USERS, item) for item in range(ITEMS)], integer=True)
-    return Recommender(data, Scorer(ITEMS, Factors(vectors, vectors), random.random(ITEMS, np.float32)))
+    bias = random.random(ITEMS, np.float32)
+    return Recommender(data, Scorer(ITEMS, factors=Factors(vectors, vectors), bias=bias))
 
 
 EXACT = clustered(1.0)
@@ -30,7 +31,7 @@ def indexed():
 
 
 def test_the_recall_reported_is_the_recall_found(indexed):
-    found, exact = (rec.rank(np.arange(USERS), 10) for rec in (indexed, EXACT))
+    found, exact = (rec.rank(Histories.of(rec.data), 10) for rec in (indexed, EXACT))
     same = found.items[:, :, None] == exact.items[:, None]
     assert 0.65 < indexed.index.recall < 0.98
     assert same.any(2).mean() == pytest.approx(indexed.index.recall, abs=0.03)

@@ -167,7 +167,7 @@ def test_a_stream_holds_the_same_rows_in_bounded_tables(monkeypatch):
         (lambda rec: rec.explain("zz", "i1"), "no user 'zz'"),
         (lambda rec: rec.explain("u1", "zz"), "no item 'zz'"),
         (lambda rec: rec.recommend_from_history({"u1": ["i1"]}), "fuserec.read"),
-        (lambda rec: rec.recommend_from_history(pa.table({"item": ["i1"]})), "fuserec.read"),
+        (lambda rec: rec.recommend_from_history(pa.table({"item": ["i1"]})), "column"),
     ],
 )
 def test_a_mistake_is_named(call, message):

@@ -7,15 +7,17 @@ import pytest
 
 from fuserec import FuserecError
 from fuserec.arrays import Rows
-from fuserec.ranking import Factors, Neighbours, Queries, Recommender, Scorer, kernels
+from fuserec.data import Events
+from fuserec.ranking import Factors, Histories, Neighbours, Queries, Recommender, Scorer
+from fuserec.ranking import top_k as kernels
 from fuserec.ranking.rounding import BLOCK
 from tests.ranking.reference import FULL, by_bias, case, log
 
 
 def search(items, users, k, bias=None):
     items, nothing = items.astype(np.float32), Rows.empty(len(users))
-    scorer = Scorer(len(items), Factors(items, items), bias)
-    return scorer.top_k(Queries(users.astype(np.float32), nothing, nothing), k)
+    scorer = Scorer(len(items), factors=Factors(items, items), bias=bias)
+    return scorer.top_k(Queries(users.astype(np.float32), nothing), k)
 
 
 HARD = {
@@ -59,8 +61,8 @@ def test_ties_go_to_the_lower_item_as_in_a_full_sort(seed):
 @pytest.mark.parametrize("users", [kernels.GROUP + step for step in (-1, 0, 1)] + [8 * kernels.GROUP + 3])
 def test_a_list_does_not_depend_on_who_shares_its_batch(users):
     rec = case(FULL, users=users, dim=37).rec
-    together = rec.rank(np.arange(users), 5)
-    alone = [rec.rank(np.array([user]), 5) for user in range(users)]
+    together = rec.rank(Histories.of(rec.data), 5)
+    alone = [rec.rank(Histories.of(rec.data, np.array([user])), 5) for user in range(users)]
     np.testing.assert_array_equal(together.items, np.vstack([one.items for one in alone]))
     np.testing.assert_array_equal(together.scores, np.vstack([one.scores for one in alone]))
 
@@ -88,15 +90,15 @@ def test_large_scores_are_not_squashed():
 def test_numbers_that_would_give_no_finite_score_are_refused(value):
     vectors = np.array([[1], [value]], np.float32)
     with pytest.raises(FuserecError, match="not finite"):
-        Recommender(log("u:a,b"), Scorer(2, Factors(vectors, vectors)))
+        Recommender(log("u:a,b"), Scorer(2, factors=Factors(vectors, vectors)))
 
 
 def test_memory_follows_the_lists_and_not_users_times_items():
     size = 200_000
     vectors = np.random.default_rng(0).standard_normal((size, 4), np.float32)
-    scorer, users = Scorer(size, Factors(vectors, vectors)), np.arange(10_000)
-    queries = scorer.queries(users, Rows.from_sizes(np.ones_like(users), users))
-    scorer.top_k(scorer.queries(users[:1], Rows.empty(1)), 1)
+    scorer, users = Scorer(size, factors=Factors(vectors, vectors)), np.arange(10_000)
+    queries = scorer.queries(Histories(Events(Rows.from_sizes(np.ones_like(users), users)), users, users))
+    scorer.top_k(queries.take(users[:1]), 1)
     tracemalloc.start()
     items, _ = scorer.top_k(queries, 10)
     peak = tracemalloc.get_traced_memory()[1]
@@ -116,11 +118,13 @@ def test_item_item_scores_lift_and_lower_any_item_as_in_a_full_sort(seed):
     bias, history = random.integers(3, size=size), Rows.from_pairs(*seen.nonzero(), count)
     factors = Factors(*[items.astype(np.float32)] * 2) if seed % 4 else None
     neighbours = Neighbours(Rows.from_pairs(*kept.nonzero(), size), weights[kept].astype(np.float32))
-    scorer = Scorer(size, factors, bias.astype(np.float32), neighbours)
+    scorer = Scorer(size, factors=factors, bias=bias.astype(np.float32), neighbours=neighbours)
     scores = np.where(allowed & ~seen, users @ items.T * bool(factors) + bias + seen @ weights, -np.inf)
     expected = np.argsort(-scores, kind="stable")[:, :15]
     best = np.take_along_axis(scores, expected, 1)
-    found = scorer.top_k(Queries(users[:, : 3 * bool(factors)], history, history), 15, allowed)
+    vectors = users[:, : 3 * bool(factors)].astype(np.float32)
+    queries = Queries(vectors, history, history, np.ones(len(history.indices), np.float32))
+    found = scorer.top_k(queries, 15, allowed)
     np.testing.assert_array_equal(found, [np.where(best > -np.inf, expected, -1), best])
 
 
@@ -128,5 +132,6 @@ def test_excluded_items_that_share_a_mark_are_told_apart():
     size = 2 * kernels.MARKS
     vectors = (np.arange(size) % kernels.MARKS).astype(np.float32)[:, None]
     excluded = Rows.from_sizes(np.array([1, 1]), np.array([kernels.MARKS - 1, size - 1]))
-    found = Scorer(size, Factors(vectors, vectors)).top_k(Queries(np.ones((2, 1)), excluded, excluded), 1)
+    scorer = Scorer(size, factors=Factors(vectors, vectors))
+    found = scorer.top_k(Queries(np.ones((2, 1), np.float32), excluded), 1)
     assert found[0].tolist() == [[size - 1], [kernels.MARKS - 1]]

@@ -105,7 +105,7 @@ def test_arrays_that_do_not_fit_never_reach_a_kernel(saved, change):
             load(saved.parent)
 
 
-@pytest.mark.parametrize("name", ["history.indices", "neighbours.indices"])
+@pytest.mark.parametrize("name", ["log.indices", "tables.neighbours.indices"])
 def test_indices_out_of_range_never_reach_a_kernel(saved, name):
     arrays, header = files.read_arrays(saved)
     arrays[name][-1] = 70

@@ -48,7 +48,7 @@ def listed(ids: Any) -> list[Any]:
     if isinstance(ids, pa.Array | pa.ChunkedArray):
         return list(ids.to_pylist())
     if isinstance(ids, Mapping) or hasattr(ids, "columns"):  # iterating would not give its rows
-        raise FuserecError(f"Expected a list of ids, not a {type(ids).__name__}.")
+        raise FuserecError(f"Expected a list of ids, not a {type(ids).__name__}. For a log, see fuserec.read.")
     return list(ids) if isinstance(ids, Iterable) else [ids]
 
 
