@@ -53,7 +53,6 @@ class Search:
             by_bias: Ints = self._rounded.order[:0]
         else:
             by_bias = self._by_bias if allowed is None else self._by_bias[allowed[self._by_bias]]
-        sources, neighbours = queries.sources or Rows.empty(count), self.neighbours or _NO_NEIGHBOURS
 
         def rank(first: int, last: int) -> None:
             vectors, out = queries.vectors[first:last], (items[first:last], scores[first:last])
@@ -66,6 +65,7 @@ class Search:
                     vectors, *excluded, self.vectors, *self._rounded, base, self._ceilings, *found
                 )
             if found is not out:
+                sources, neighbours = queries.sources or Rows.empty(count), self.neighbours or _NO_NEIGHBOURS
                 reading = sources.indptr[first : last + 1], sources.indices, queries.amounts
                 model = self.vectors, bias, by_bias, *neighbours.rows, neighbours.weights
                 kernels.with_neighbours(vectors, *excluded, *reading, *model, *found, *out)
@@ -74,7 +74,8 @@ class Search:
             rank(0, 1)
         else:
             share = max(-(-count // thread_count()), WORTH_A_THREAD // max(size, 1), 1)
-            in_threads(rank, count, min(share, 4 * kernels.GROUP))
+            # With no vectors, what a call costs is mostly its array of sums, so fewer calls are better.
+            in_threads(rank, count, min(share, 4 * kernels.GROUP) if self.vectors.shape[1] else share)
         return items, scores
 
     def share_searched(self, vectors: Floats, worst: Floats) -> float:

@@ -255,8 +255,9 @@ def _add_rows(sources: Any, amounts: Any, indptr: Any, columns: Any, weights: An
 
 @kernel
 def _offer(heaps: Any, user: int, item: int, score: float) -> None:
+    """Minus infinity marks an item that is not eligible, or that has been offered already."""
     new = entry(item, score)
-    if new > heaps[user, 1]:
+    if new > heaps[user, 1] and score > -np.inf:
         replace_worst(heaps, user, new)
 
 
