@@ -62,21 +62,23 @@ class Ids:
 
             return to_numpy(pc.index_in(ids.text, value_set=self.text), null=-1)
         texts = [str(one) for one in ids]
-        found = np.array([self._numbers.get(text, -1) for text in texts], np.int32)
-        if len(missed := np.flatnonzero(found < 0)):
+        numbers = [self._numbers.get(text, -1) for text in texts]
+        found = np.array(numbers, np.int32)
+        if -1 in numbers:
+            missed = np.flatnonzero(found < 0)
             tidied = tidy(text_array(texts[position] for position in missed)).to_pylist()
             found[missed] = [self._numbers.get(text, -1) for text in tidied]
         return found
 
     def take(self, numbers: Ints) -> pa.Array:
         """The ids with these numbers, as the user gave them."""
-        return take(self._as_given, np.asarray(numbers))
+        return take(self.as_given, np.asarray(numbers))
 
     def as_shown(self, asked: Iterable[Id], numbers: Ints) -> pa.Array:
         """The ids that `find` gave these numbers for: known ones as they are held, and others as asked."""
         known = self.take(numbers).to_pylist()
         texts = text_array(str(own if held is None else held) for own, held in zip(asked, known, strict=True))
-        return Ids(texts, self.integer and Ids(texts).spell_integers())._as_given
+        return Ids(texts, self.integer and Ids(texts).spell_integers()).as_given
 
     def subset(self, numbers: Ints) -> Ids:
         return Ids(take(self.text, numbers), self.integer)
@@ -97,7 +99,8 @@ class Ids:
         return {text: number for number, text in enumerate(self.text.to_pylist())}
 
     @cached_property
-    def _as_given(self) -> pa.Array:
+    def as_given(self) -> pa.Array:
+        """All the ids, as the user gave them."""
         if self.integer:
             for kind in (pa.int64(), pa.uint64()):
                 with suppress(pa.ArrowInvalid):

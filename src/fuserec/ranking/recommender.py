@@ -25,7 +25,7 @@ from fuserec.ranking.info import Info
 from fuserec.ranking.pipeline import Pipeline
 from fuserec.ranking.popularity import popularity
 from fuserec.ranking.requests import Audience, History, Several
-from fuserec.ranking.results import Names, flatten, table
+from fuserec.ranking.results import list_table, table
 from fuserec.ranking.scorer import Scorer
 from fuserec.ranking.similarity import Similarity
 
@@ -287,26 +287,18 @@ class Recommender:
     ) -> Iterator[pa.Table]:
         k, allowed = requests.checked_k(k), requests.allowed_items(self.data.items, allow, deny)
         histories, count = audience.histories, len(audience.histories.rows)
-        names = self._user_names if audience.ids is None else Names(audience.ids)
+        ids = self.data.users.as_given if audience.ids is None else audience.ids
         places = histories.users if audience.ids is None else np.arange(count)
         size = min(max(ROWS_AT_ONCE // min(k, self.scorer.size), 1), USERS_AT_ONCE)
         if count <= size:
-            yield self._rows(names, places, self.rank(histories, k, scope, allowed))
+            yield list_table(self.data, ids, places, *self.rank(histories, k, scope, allowed))
             return
         with progress.bar("Recommending", count, " users") as bar:
             for first in range(0, count, size):
                 rows = np.arange(first, min(first + size, count))
-                yield self._rows(names, places[rows], self.rank(histories.take(rows), k, scope, allowed))
+                lists = self.rank(histories.take(rows), k, scope, allowed)
+                yield list_table(self.data, ids, places[rows], *lists)
                 bar.update(len(rows))
-
-    def _rows(self, names: Names, places: Ints, lists: Lists) -> pa.Table:
-        """The lists of the users `names[places]`."""
-        users, items, scores, ranks, fallback = flatten(places, *lists)
-        columns = {"user_id": names.take(users), "item_id": self._item_names.take(items)}
-        columns |= {"score": scores, "rank": ranks, "fallback": fallback}
-        if self._titles:
-            columns["title"] = self._titles.take(items)
-        return table(columns)
 
     def _items(self, items: Ints, **values: NDArray[Any]) -> dict[str, pa.Array]:
         """The columns item_id, those given, and any title. Item -1 is null."""
@@ -318,18 +310,6 @@ class Recommender:
         return Scorer(
             self.scorer.size, bias=popularity(self.data) if self.fallback is None else self.fallback
         )
-
-    @cached_property
-    def _user_names(self) -> Names:
-        return Names(self.data.users.take(np.arange(len(self.data.users))))
-
-    @cached_property
-    def _item_names(self) -> Names:
-        return Names(self.data.items.take(np.arange(len(self.data.items))))
-
-    @cached_property
-    def _titles(self) -> Names | None:
-        return None if self.data.titles is None else Names(self.data.titles)
 
     @cached_property
     def _item_similarity(self) -> Similarity:
