@@ -1,8 +1,9 @@
 """A model on disk: a folder that holds one safetensors file, so that a rename replaces all of it at once."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from fuserec import __version__, files
 from fuserec.arrays import Floats, Rows
 from fuserec.data import Events, Ids, Interactions, Kinds
+from fuserec.data.events import NO_BASKET
 from fuserec.errors import FuserecError
 from fuserec.ranking import migration
 from fuserec.ranking.features import feature_count
@@ -19,9 +21,9 @@ from fuserec.ranking.info import Info
 from fuserec.ranking.migration import Arrays, Header
 from fuserec.ranking.pipeline import Pipeline
 from fuserec.ranking.scorer import Scorer, Term
-from fuserec.ranking.tables import Factors, Neighbours, Table
+from fuserec.ranking.tables import LARGEST, Factors, Neighbours, Table
 from fuserec.ranking.trees import Trees
-from fuserec.ranking.weighting import Weighting
+from fuserec.ranking.weighting import Form, Weighting
 
 FORMAT = 2
 FILE = files.MODEL_FILE
@@ -87,6 +89,7 @@ def _model(arrays: Arrays, header: Header) -> Saved:
     scorer = scorer.with_terms(_terms(header["terms"], scorer))
     pipelines = {}
     for scope, content in header["lists"].items():
+        _require(scope in get_args(Scope))
         own = scorer if content == header["terms"] else scorer.with_terms(_terms(content, scorer))
         saved_trees = _under(f"trees.{scope}", arrays)
         trees = Trees(**saved_trees) if saved_trees else None
@@ -133,7 +136,9 @@ def _log(arrays: Arrays, header: Header, rejected: Interactions | None = None) -
     kinds = None
     if header["kinds"]:
         kinds = Kinds(arrays["kinds"], tuple(header["kinds"]["names"]), tuple(header["kinds"]["targets"]))
-        _require(0 <= kinds.codes.min() <= kinds.codes.max() < len(kinds.names))
+        _require(0 <= kinds.codes.min() <= kinds.codes.max() < len(kinds.names) and kinds.targets)
+    if baskets is not None and "baskets" in arrays:
+        _require(NO_BASKET <= arrays["baskets"].min() <= arrays["baskets"].max() < len(baskets))
     events = Events(rows, arrays.get("times"), arrays.get("baskets"), kinds, header["ordered"])
     return Interactions(users, items, events, titles, baskets, rejected, reading=header["reading"])
 
@@ -154,6 +159,10 @@ def _table(arrays: Arrays, header: Header) -> Table:
     if "power" in header:
         table = Neighbours(Rows(arrays["indptr"], arrays["indices"]), arrays["weights"], header["power"])
         _require(table.rows.indptr.dtype == np.int64 and table.rows.indices.dtype == np.int32)
+        # Once the tables are stacked, wrong lengths no longer show.
+        _require(len(table.weights) == (len(table.rows.indices) or table.rows.indptr[-1]))
+        _require(not table.is_dense or len(table.weights) == table.rows.height**2)
+        _require(math.isfinite(table.power))
         return table
     return arrays["values"]
 
@@ -163,8 +172,12 @@ def _terms_content(scorer: Scorer) -> list[Header]:
 
 
 def _terms(content: list[Header], scorer: Scorer) -> list[Term]:
-    _require(all(term["table"] in scorer.tables for term in content))
-    return [Term(**term)._replace(weighting=Weighting(**term["weighting"])) for term in content]
+    terms = [Term(**term)._replace(weighting=Weighting(**term["weighting"])) for term in content]
+    for table, (decay, lifetime, kind, form), weight, _ in terms:
+        _require(table in scorer.tables and abs(weight) < LARGEST)
+        _require(0 <= decay <= 1 and (lifetime is None or lifetime > 0))
+        _require(isinstance(kind, str | None) and form in get_args(Form))
+    return terms
 
 
 def _named(prefix: str, arrays: Mapping[str, NDArray[Any] | None]) -> dict[str, NDArray[Any] | None]:
