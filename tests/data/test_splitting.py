@@ -87,7 +87,7 @@ def test_last_follows_the_rows_where_they_are_ordered(read):
         ((5, 5), {"by": "time"}, "same time"),
         ((5, 5), {"by": "last"}, "--ordered"),
         ((5, 6), {"at": "2024-01-01"}, "leaves one part empty"),
-        ((5, 6), {"at": "01/02/2024"}, "Write the date"),
+        ((5, 6), {"at": "01/02/2024"}, "Write a time as"),
         ((5, 6), {"at": "1970-01-01", "by": "last"}, "not both"),
     ],
 )

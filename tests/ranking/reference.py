@@ -92,7 +92,9 @@ def case(shape=FULL, seed=0, users=11, items=70, dim=6):
         kept = random.random((items, items)) < 0.2
         a["weights"] = random.standard_normal((items, items), np.float32) * kept
         neighbours = Neighbours(Rows.from_pairs(*kept.nonzero(), items), a["weights"][kept], 0.3)
-    scorer = Scorer(items, factors=factors, bias=a["bias"] if "bias" in parts else None, neighbours=neighbours)
+    scorer = Scorer(
+        items, factors=factors, bias=a["bias"] if "bias" in parts else None, neighbours=neighbours
+    )
     exact = {name: values.astype(np.float64) for name, values in a.items()}
     return Case(Recommender(data, scorer, {"model": shape}), seen, exact, parts)
 

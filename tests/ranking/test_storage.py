@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fuserec import FuserecError, files, load, update
+from fuserec import Auto, FuserecError, files, load, update
 from fuserec.ranking import storage
 from tests.ranking.reference import FULL, SHAPES, by_bias, case, log, titled
 
@@ -42,7 +42,11 @@ def test_a_model_of_the_first_release_opens_whole_and_can_be_updated():
     assert best["title"] == ["Title 1", "Title 13", "Title 12"]
     assert best["score"] == pytest.approx([1.597651, 1.169389, 0.922572], abs=1e-5)
     updated = update(rec, log([(0, 1), (99, 1)], integer=True), device="cpu")
-    assert len(updated.data) == 54 and updated.info["settings"] == rec.info["settings"]
+    assert (
+        len(updated.data) == 54
+        and Auto(**rec.info["settings"]).resolved(rec.data).model_dump(mode="json")
+        == updated.info["settings"]
+    )
 
 
 def test_a_new_process_recommends_with_no_torch_and_no_data(saved):

@@ -70,6 +70,11 @@ class Interactions:
         """The time of the last event, or 0 with no times."""
         return 0 if self.times is None or not len(self.times) else int(self.times.max())
 
+    @property
+    def last_time(self) -> int:
+        """The time of the last event or rejection. Whatever comes later with no time follows it."""
+        return self.end if self.rejected is None else max(self.end, self.rejected.end)
+
     @cached_property
     def item_degrees(self) -> Ints:
         """Each item's number of users."""
@@ -91,30 +96,36 @@ class Interactions:
         rejected = self.rejected
         if rejected is None or rejected.times is None or self.times is None:
             return rejected
-        ours = self.events_in(rejected.users, rejected.items).targets
-        places = ours.pairs.locate(rejected.events.rows.owners(), rejected.events.items)
-        latest = np.append(ours.latest_times, np.iinfo(np.int64).min)  # the last is for a pair that it lacks
-        return rejected.select(rejected.times >= latest[places])
+        return rejected._less_liked_in(self)
 
     @cached_property
     def excluded_items(self) -> Rows | None:
         """For each user, the items of `exclusions`."""
         return self.exclusions_of(self.users)
 
-    def exclusions_of(self, users: Ids | Iterable[Id]) -> Rows | None:
+    def exclusions_of(self, users: Ids | Iterable[Id], fresh: Events | None = None) -> Rows | None:
         """The items that each of some users rejected, or None if nobody rejected any.
 
         Args:
             users: Their ids. They need have no event in this log.
+            fresh: A row of later events for each of them, whose likes undo rejections.
         """
         if not self.exclusions:
             return None
-        return self._exclusion_rows.take(self.exclusions.users.find(users))
+        rows = self.exclusions.users.find(users)
+        if fresh is None:
+            return self._exclusion_events.pairs.take(rows)
+        theirs = self._exclusion_events.take(rows)
+        return theirs.select(~joining.undone(theirs, fresh)).pairs
 
     @cached_property
-    def _exclusion_rows(self) -> Rows:
+    def _exclusion_events(self) -> Events:
         assert self.exclusions is not None
-        return self.exclusions.events_in(self.exclusions.users, self.items).pairs
+        return self.exclusions.events_in(self.exclusions.users, self.items)
+
+    def _less_liked_in(self, log: Interactions) -> Interactions:
+        """These rejections, less those that a like in the log undoes."""
+        return self.select(~joining.undone(self.events, log.events_in(self.users, self.items)))
 
     def to_scipy(self) -> Any:
         """The binary users-by-items matrix, as a `scipy.sparse.csr_array`."""
@@ -167,10 +178,9 @@ class Interactions:
         baskets = self.baskets or later.baskets
         if self.baskets and later.baskets:
             baskets = self.baskets.union(later.baskets)
-        events = joining.merge(*(log.events_in(users, items, baskets) for log in (self, later)))
-        rejected = self.rejected or later.rejected
-        if self.rejected and later.rejected:
-            rejected = self.rejected.merge(later.rejected)
+        old, new = (log.events_in(users, items, baskets) for log in (self, later))
+        events = joining.merge(old, new, self.last_time)
+        rejected = _merged_rejections(self, later, events)
         baskets = None if events.baskets is None else baskets
         titles = _latest_titles(items, self, later)
         return Interactions(users, items, events, titles, baskets, rejected, reading=self.reading)
@@ -200,6 +210,17 @@ class Interactions:
             replace(train, rejected=rejected.select(~is_later) or None),
             replace(later, rejected=rejected.select(is_later) or None),
         )
+
+
+def _merged_rejections(first: Interactions, later: Interactions, events: Events) -> Interactions | None:
+    """Where times cannot say whether a like or a rejection came last, the later log wins."""
+    old, new = first.rejected, later.rejected
+    if old and any(log.times is None for log in (first, old, later)):
+        old = old._less_liked_in(later)
+    if new and new.times is None and events.times is not None:
+        now = events.times.max(initial=first.last_time)
+        new = replace(new, events=replace(new.events, times=np.full(len(new.events), now)))
+    return old.merge(new) if old and new else old or new or None
 
 
 def _compacted(numbers: Ints, count: int) -> tuple[Ints, Ints]:

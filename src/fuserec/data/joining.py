@@ -8,18 +8,23 @@ from fuserec.arrays import Ints, Mask
 from fuserec.data.events import NO_BASKET, Events, Kinds
 
 
-def merge(old: Events, new: Events) -> Events:
+def merge(old: Events, new: Events, now: int = 0) -> Events:
     """The events of both, where exports may overlap: what `old` already holds is no repeat."""
     old, new = _with_same_kinds(old, new)
-    return append(old, new.select(~_already_held(old, new)))
+    return append(old, new.select(~_already_held(old, new)), now)
 
 
-def append(old: Events, new: Events) -> Events:
-    """The events of both, with the times and the order that `old` has. New events with no time are latest."""
+def append(old: Events, new: Events, now: int = 0) -> Events:
+    """The events of both, with the times and the order that `old` has.
+
+    New events with no time come after all the old ones, and after `now`.
+    """
     old, new = _with_same_kinds(old, new)
+    if not old.has_order and old.kinds is None:
+        return Events(old.rows.union(new.rows))
     times = baskets = kinds = None
     if old.times is not None:
-        later = new.times if new.times is not None else old.times.max(initial=0) + 1 + new.steps
+        later = new.times if new.times is not None else old.times.max(initial=now) + 1 + new.steps
         times = np.concatenate([old.times, later])
     if old.has_order and (old.baskets is not None or new.baskets is not None):
         baskets = np.concatenate([_baskets(old), _baskets(new)])
@@ -35,6 +40,17 @@ def append(old: Events, new: Events) -> Events:
         # With no times, new events that name no basket can only be told apart by their order.
         old.ordered or (old.times is None and old.has_order and new.baskets is None),
     )
+
+
+def undone(rejections: Events, events: Events) -> Mask:
+    """The rejections that a later like overrides. Unless both have times, every one of `events` is later."""
+    likes = events.targets
+    places = likes.pairs.locate(rejections.rows.owners(), rejections.items)
+    if rejections.times is None or likes.times is None:
+        return places >= 0
+    latest = np.append(likes.latest_times, np.iinfo(np.int64).min)  # the last is for a pair with no like
+    overridden: Mask = rejections.times < latest[places]
+    return overridden
 
 
 def _baskets(events: Events) -> Ints:

@@ -10,13 +10,16 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 import numpy as np
 import pyarrow as pa
 
-from fuserec.arrays import Ints, Mask
+from fuserec.arrays import Ints, Mask, Rows
 from fuserec.data import Events, Id, Ids, Interactions, Kinds, joining
 from fuserec.data.moments import Moment, nanoseconds
 from fuserec.errors import FuserecError
+from fuserec.io.kinds import is_rejection, kind_name
 from fuserec.ranking.histories import Histories
 
 Several = Id | Iterable[Id]
+_NO_ID = pa.nulls(1, pa.string())
+_REFUSAL = ""  # stands for any kind of event that says no. No kind has an empty name.
 
 
 class Event(TypedDict):
@@ -28,6 +31,10 @@ class Event(TypedDict):
 
 
 History = Id | Iterable[Id | Event]
+
+
+class EventError(FuserecError):
+    """A fresh event is malformed, or of a kind that the model does not know."""
 
 
 class UnknownIdsWarning(UserWarning):
@@ -43,12 +50,14 @@ class Audience(NamedTuple):
 
 
 def listed(ids: Any) -> list[Any]:
-    if isinstance(ids, str):
+    if isinstance(ids, str | int):
         return [ids]
     if isinstance(ids, pa.Array | pa.ChunkedArray):
         return list(ids.to_pylist())
-    if isinstance(ids, Mapping) or hasattr(ids, "columns"):  # iterating would not give its rows
-        raise FuserecError(f"Expected a list of ids, not a {type(ids).__name__}. For a log, see fuserec.read.")
+    if isinstance(ids, Mapping) or _is_table(ids):  # iterating would not give its rows
+        raise FuserecError(
+            f"Expected a list of ids, not a {type(ids).__name__}. For a log, see fuserec.read."
+        )
     return list(ids) if isinstance(ids, Iterable) else [ids]
 
 
@@ -79,15 +88,17 @@ def allowed_items(items: Ids, allow: Several | None, deny: Several | None) -> Ma
 
 def is_log(source: Any, items: Ids) -> bool:
     """Whether this is a log of many users' events. Text is an item's id unless it can only be a file."""
-    if (
-        isinstance(source, Interactions | os.PathLike)
-        or hasattr(source, "columns")
-        or hasattr(source, "tocoo")
-    ):
+    if isinstance(source, Interactions | os.PathLike) or _is_table(source):
         return True
     if isinstance(source, str):
-        return bool(items.find([source])[0] < 0 and os.path.exists(source))  # noqa: PTH110 - Path's can raise
+        is_file = os.path.exists(os.path.expanduser(source))  # noqa: PTH110, PTH111 - Path's ways can raise
+        return is_file and bool(items.find([source])[0] < 0)
     return isinstance(source, list | tuple) and bool(source) and all(is_log(one, items) for one in source)
+
+
+def _is_table(source: Any) -> bool:
+    """The type is asked, because a LazyFrame works its columns out, and warns of it."""
+    return hasattr(type(source), "columns") or hasattr(type(source), "tocoo")
 
 
 def of_users(data: Interactions, users: Sequence[Id] | None) -> Audience:
@@ -114,11 +125,11 @@ def of_log(data: Interactions, source: Any) -> Audience:
         known = data.baskets.find(log.baskets)
         codes = np.where(known >= 0, known, len(data.baskets) + np.arange(len(known)))
         fresh = replace(fresh, baskets=np.append(codes, -1).astype(np.int32)[fresh.baskets])
-    rejected = data.exclusions_of(users)
+    rejected = data.exclusions_of(users, fresh)
     if log.exclusions:
-        also = log.exclusions.events_in(users, data.items).pairs
-        rejected = rejected.union(also) if rejected else also
-    events, everyone = joining.merge(data.events.take(numbers), fresh), np.arange(len(users))
+        rejected = _union(rejected, log.exclusions.events_in(users, data.items).pairs)
+    events = joining.merge(data.events.take(numbers), fresh, data.last_time)
+    everyone = np.arange(len(users))
     return Audience(Histories(events, everyone, numbers, data.end, rejected), users.take(everyone))
 
 
@@ -126,60 +137,90 @@ def of_history(data: Interactions, user: Id | None, history: History) -> Audienc
     """One person, with these fresh events after any that the model has of them."""
     if user is None:
         nobody = np.array([-1])
-        audience = Audience(Histories(data.events, nobody, nobody, data.end), pa.nulls(1, pa.string()))
+        audience = Audience(Histories(data.events, nobody, nobody, data.end), _NO_ID)
     else:
         audience = of_users(data, [user])
-    histories, fresh = audience.histories, _fresh_events(data, listed(history))
-    if not len(fresh):
+    fresh, refusals = _fresh_events(data, listed(history))
+    if not len(fresh) and refusals is None:
         return audience
-    events = joining.append(data.events.take(histories.users), fresh)
-    return audience._replace(histories=histories._replace(events=events, rows=np.array([0])))
+    users = audience.histories.users
+    rejected = None if user is None else data.exclusions_of([user], fresh)
+    if refusals is not None:
+        rejected = _union(rejected, refusals.select(~joining.undone(refusals, fresh)).pairs)
+    events = joining.append(data.events.take(users), fresh)
+    return Audience(Histories(events, np.array([0]), users, data.end, rejected), audience.ids)
 
 
-def _fresh_events(data: Interactions, history: list[Id | Event]) -> Events:
-    """In their order. One with no time follows the event before it, and all that the model has."""
+def _union(first: Rows | None, second: Rows) -> Rows:
+    return second if first is None else first.union(second)
+
+
+def _fresh_events(data: Interactions, history: list[Id | Event]) -> tuple[Events, Events | None]:
+    """The events of known items, and apart from them any that say no, such as a dislike."""
     events: list[Event] = [one if isinstance(one, Mapping) else {"item": one} for one in history]
     for event in events:
-        if "item" not in event or not set(event) <= {"item", "time", "kind"}:
-            raise FuserecError(f"An event has an item, and may have a time and a kind, unlike {event!r}.")
+        if "item" not in event or not event.keys() <= {"item", "time", "kind"}:
+            raise EventError(f"An event has an item, and may have a time and a kind, unlike {event!r}.")
     items = _numbers(data.items, [event["item"] for event in events], "history")
-    times, latest = [], data.end
+    events = [event for event, item in zip(events, items.tolist(), strict=True) if item >= 0]
+    items, times = items[items >= 0], _times(events, data.last_time)
+    names = [_kind(event, data.events.kinds) for event in events]
+    refusals = None
+    if _REFUSAL in names:
+        says_no = np.array([name == _REFUSAL for name in names])
+        refusals = _one_row(items[says_no], times[says_no])
+        items, times = items[~says_no], times[~says_no]
+        names = [name for name in names if name != _REFUSAL]
+    return _one_row(items, times, _coded(names, data.events.kinds)), refusals
+
+
+def _one_row(items: Ints, times: Ints, kinds: Kinds | None = None) -> Events:
+    if (times[1:] > times[:-1]).all():  # the usual request, which needs no sorting and has no duplicates
+        return Events(Rows(np.array([0, len(items)]), items.astype(np.int32)), times, None, kinds)
+    return Events.from_columns(1, np.zeros(len(items), np.int32), items, times, None, kinds)
+
+
+def _times(events: list[Event], latest: int) -> Ints:
+    """An event with no time follows those before it, and `latest`."""
+    times = []
     for event in events:
         given = event.get("time")
         times.append(latest + 1 if given is None else nanoseconds(given))
         latest = max(latest, times[-1])
-    known, kinds = np.flatnonzero(items >= 0), _kinds(data.events.kinds, events)
-    return Events.from_columns(
-        1,
-        np.zeros(len(known), np.int32),
-        items[known],
-        np.array(times, np.int64)[known],
-        None,
-        kinds and kinds.take(known),
-    )
+    return np.array(times, np.int64)
 
 
-def _kinds(known: Kinds | None, events: list[Event]) -> Kinds | None:
-    """An event of no stated kind is a target. An unknown kind is refused, as it might mean "no"."""
-    names, codes = known.names if known else (), []
-    for event in events:
-        kind = event.get("kind")
-        name = kind if kind is None else str(kind).strip().casefold()
-        if name is not None and name not in names:
-            has = f"only {', '.join(names)}" if names else "as its log had no kinds"
-            raise FuserecError(f"The model knows no event of kind {kind!r}, {has}.")
-        codes.append(name)
+def _kind(event: Event, known: Kinds | None) -> str | None:
+    """Any other unknown kind than a rejection is refused, as it too might mean "no"."""
+    given = event.get("kind")
+    if given is None:
+        return None
+    name = kind_name(str(given))
+    names = _kind_names(known) if known else ()
+    if name in names:
+        return name
+    if is_rejection(name):
+        return _REFUSAL
+    has = f"only {', '.join(names)}" if names else "as its log had no kinds"
+    raise EventError(f"The model knows no event of kind {given!r}, {has}.")
+
+
+def _coded(names: list[str | None], known: Kinds | None) -> Kinds | None:
+    """An event of no stated kind is a target."""
     if known is None:
         return None
-    names = tuple(dict.fromkeys(names + known.targets))
-    return Kinds(
-        np.array([names.index(name or known.targets[0]) for name in codes], np.int16), names, known.targets
-    )
+    every = _kind_names(known)
+    codes = [every.index(name or known.targets[0]) for name in names]
+    return Kinds(np.array(codes, np.int16), every, known.targets)
+
+
+def _kind_names(kinds: Kinds) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(kinds.names + kinds.targets))
 
 
 def _numbers(items: Ids, asked: list[Id], where: str) -> Ints:
     numbers = items.find(asked)
-    _warn_of([asked[place] for place in np.flatnonzero(numbers < 0)], where)
+    _warn_of([one for one, number in zip(asked, numbers.tolist(), strict=True) if number < 0], where)
     return numbers
 
 

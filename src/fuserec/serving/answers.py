@@ -24,6 +24,7 @@ class Answers:
         self.recommend(ForOne(user="", deny=self._ids[:1]))
         for scope in get_args(Scope):
             self.rec.rank(Histories.of(self.rec.data, np.array([0])), 1, scope)
+        self.explain(Why(user=users.text[0].as_py(), item=self._ids[0], history=[self._ids[0]]))
 
     def recommend(self, question: ForOne) -> Json:
         audience = requests.of_history(self.rec.data, question.user, self._known_events(question.history))

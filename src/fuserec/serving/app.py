@@ -13,6 +13,7 @@ from fastapi.responses import JSONResponse
 
 from fuserec import __version__
 from fuserec.errors import FuserecError
+from fuserec.ranking.requests import EventError
 from fuserec.serving.guard import RequireToken, clean_token
 from fuserec.serving.live import LiveModel
 from fuserec.serving.metrics import Metrics, Timed
@@ -55,7 +56,11 @@ def create_app(
         docs_url=None,  # both load scripts from elsewhere
         redoc_url=None,
         responses={"4XX": {"model": Problem}},
-        exception_handlers={RequestValidationError: _malformed, FuserecError: _unknown},
+        exception_handlers={
+            RequestValidationError: _malformed,
+            EventError: _bad_event,
+            FuserecError: _unknown,
+        },
     )
     add_routes(app, live, metrics)
     if token:
@@ -78,6 +83,10 @@ async def _malformed(request: Request, error: RequestValidationError) -> JSONRes
         reasons = "Send the body as JSON, with the header 'Content-Type: application/json'."
     detail = reasons[:1000].encode(errors="replace").decode()  # a field's name may hold a lone surrogate
     return JSONResponse({"detail": detail}, 422)
+
+
+async def _bad_event(_: Request, error: EventError) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 422)
 
 
 async def _unknown(_: Request, error: FuserecError) -> JSONResponse:

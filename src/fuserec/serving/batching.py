@@ -4,10 +4,17 @@ It runs on the event loop, because handing it to a thread and back takes about a
 """
 
 import asyncio
+from typing import NamedTuple
 
 from fuserec.serving.answers import Json
 from fuserec.serving.live import LiveModel
-from fuserec.serving.schemas import Filtered
+from fuserec.serving.schemas import Filtered, ForList
+
+
+class _Shape(NamedTuple):
+    k: int
+    include_seen: bool
+    only_seen: bool
 
 
 class Batcher:
@@ -15,27 +22,28 @@ class Batcher:
 
     def __init__(self, model: LiveModel) -> None:
         self._model = model
-        self._waiting: dict[int, dict[asyncio.Future[Json], str]] = {}
+        self._waiting: dict[_Shape, dict[asyncio.Future[Json], str]] = {}
 
-    def recommend(self, user: str, k: int) -> asyncio.Future[Json]:
+    def recommend(self, question: ForList) -> asyncio.Future[Json]:
         """A user's list. A pass starts as soon as the loop has read the requests that are already in.
 
         Args:
-            user: The user's id.
-            k: The length of the list. Requests for the same length share a pass.
+            question: Those that differ only in their user share a pass.
         """
         loop = asyncio.get_running_loop()
-        if k not in self._waiting:
-            self._waiting[k] = {}
-            loop.call_soon(self._score, k)
+        shape = _Shape(question.k, question.include_seen, question.only_seen)
+        if shape not in self._waiting:
+            self._waiting[shape] = {}
+            loop.call_soon(self._score, shape)
         answer = loop.create_future()
-        self._waiting[k][answer] = user
+        self._waiting[shape][answer] = question.user
         return answer
 
-    def _score(self, k: int) -> None:
-        waiting = {answer: user for answer, user in self._waiting.pop(k).items() if not answer.cancelled()}
+    def _score(self, shape: _Shape) -> None:
+        asked = self._waiting.pop(shape)
+        waiting = {answer: user for answer, user in asked.items() if not answer.cancelled()}
         try:
-            results = self._model.answers.lists(list(waiting.values()), Filtered(k=k))
+            results = self._model.answers.lists(list(waiting.values()), Filtered(**shape._asdict()))
         except Exception as error:  # raised again in each request
             for answer in waiting:
                 answer.set_exception(error)

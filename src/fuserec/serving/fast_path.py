@@ -13,7 +13,7 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fuserec.serving.guard import route_path
-from fuserec.serving.schemas import ForUser
+from fuserec.serving.schemas import ForList
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,14 @@ class FastPath:
 
     app: ASGIApp
     route: BaseRoute
-    answer: Callable[[ForUser], Awaitable[Response]]
+    answer: Callable[[ForList], Awaitable[Response]]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "GET" or route_path(scope) != "/recommend":
             return await self.app(scope, receive, send)
         query = parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)
         try:
-            question = ForUser.model_validate(dict(query))
+            question = ForList.model_validate(dict(query))
         except ValidationError:
             return await self.app(scope, receive, send)
         scope["route"] = self.route

@@ -30,9 +30,9 @@ def add_routes(app: FastAPI, model: LiveModel, metrics: Metrics) -> None:
     batch_thread = ThreadPoolExecutor(1)
 
     @app.get("/recommend", response_model=schemas.UserList)
-    async def recommend(question: Annotated[schemas.ForUser, Query()]) -> Response:
+    async def recommend(question: Annotated[schemas.ForList, Query()]) -> Response:
         """A user's best items. An unknown user gets the popular ones. Filters need a POST."""
-        return _json(await batcher.recommend(question.user, question.k))
+        return _json(await batcher.recommend(question))
 
     app.add_middleware(FastPath, app.routes[-1], recommend)  # added first, so it runs inside every guard
 
@@ -51,7 +51,7 @@ def add_routes(app: FastAPI, model: LiveModel, metrics: Metrics) -> None:
 
     @app.get("/history", response_model=schemas.PastItems)
     def history(question: Annotated[schemas.OfUser, Query()]) -> Response:
-        """A user's past items, the latest first if the log had times."""
+        """A user's past items, the latest first if the log had an order."""
         return _json({"items": model.answers.rec.history(question.user).to_pylist()})
 
     @app.get("/similar", response_model=schemas.SimilarItems)

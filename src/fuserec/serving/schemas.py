@@ -27,6 +27,18 @@ def _checked_time(time: str | float) -> str | float:
     return time
 
 
+class Scoped(BaseModel):
+    include_seen: bool = Field(
+        False, description="What they will take next, whether or not they have had it."
+    )
+    only_seen: bool = Field(False, description="Only what they have had, to buy again.")
+
+    @model_validator(mode="after")
+    def _check_scope(self) -> Self:
+        scope_of(self.include_seen, self.only_seen)
+        return self
+
+
 class InQuery(BaseModel):
     model_config = ConfigDict(extra="forbid")  # or a filter would be ignored in silence
 
@@ -37,6 +49,10 @@ class OfUser(InQuery):
 
 class ForUser(OfUser):
     k: Count = 10
+
+
+class ForList(Scoped, ForUser):
+    pass
 
 
 class ForItem(InQuery):
@@ -53,7 +69,7 @@ class Event(Question):
     time: Annotated[Text | float, AfterValidator(_checked_time)] | None = Field(
         None, description="ISO 8601, or Unix seconds. By default, after every event before it."
     )
-    kind: Text | None = Field(None, description="One of the log's kinds of event. By default, a target.")
+    kind: Text | None = Field(None, description="One of the log's kinds, or dislike. By default, a target.")
 
 
 History = Annotated[
@@ -65,19 +81,7 @@ History = Annotated[
 ]
 
 
-class Scoped(Question):
-    include_seen: bool = Field(
-        False, description="What they will take next, whether or not they have had it."
-    )
-    only_seen: bool = Field(False, description="Only what they have had, to buy again.")
-
-    @model_validator(mode="after")
-    def _check_scope(self) -> Self:
-        scope_of(self.include_seen, self.only_seen)
-        return self
-
-
-class Filtered(Scoped):
+class Filtered(Scoped, Question):
     k: Count = 10
     allow: list[Id] | None = Field(None, description="Recommend only these items.", fail_fast=True)
     deny: list[Id] = Field([], description="Never recommend these.", fail_fast=True)
@@ -94,7 +98,7 @@ class ForMany(Filtered):
     )
 
 
-class Why(Scoped):
+class Why(Scoped, Question):
     item: Id
     user: Id | None = None
     history: History = []
