@@ -92,15 +92,14 @@ class ForwardSelection:
             return mixture
 
         ladders = {setting: values for setting, values in part.ladders.items() if setting not in given}
-        try:
+        with suppress(TimeoutError):  # the settings that were tried so far still stand
             coordinate_search(part, ladders, attempt)
             for variant in part.variants(self.validation.train):
                 if given.isdisjoint(variant):
                     attempt(part.with_settings(**variant))
-        finally:
-            if not others.trials:
-                self.alone[name] = self.mixture
-        if others.trials:
+        if not others.trials:
+            self.alone[name] = self.mixture
+        elif name in self.mixture.trials:
             trials = {**self.counts, name: self.mixture.trials[name]}
             self.alone[name] = self._mix(trials, self.mixture.blend, passes=1)
 
