@@ -78,7 +78,8 @@ class Objective:
         self.shortlists = Shortlists(worth.astype(np.float32), lists >= 0)
         self.terms = np.zeros((len(self.names), *lists.shape), np.float32)
         self.terms[:, lists >= 0] = scorer.term_scores(holdout.histories, Rows.from_padded(lists)).T
-        self.powers = _powers(signals, blend, holdout, lists) if powers else []
+        weighed = {name: signal for name, signal in signals.items() if name in blend.parts}
+        self.powers = _powers(weighed, blend, holdout, lists) if powers else []
         parts = [part_of(name) for name in self.names]  # a part's terms are together
         self.spans = {part: slice(parts.index(part), parts.index(part) + parts.count(part)) for part in parts}
 
