@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from fuserec import models
+from fuserec import models, registry
 from fuserec.datasets.synthetic import synthetic
 from fuserec.training.loop import Trainer
 from fuserec.training.run import Run
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 CHANGES = {"ncl": {"warmup": 1, "clusters": 20}, "vgcl": {"user_clusters": 20, "item_clusters": 10}}
 CASES = {
     name: kind(dim=64, **CHANGES.get(name, {}))
-    for name, kind in models.MODELS.items()
+    for name, kind in registry.models().items()
     if issubclass(kind, models.Trained)
 }
 CASES |= {f"sgl {kind}": models.SGL(augmentation=kind) for kind in ("nd", "rw")}

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from benchmarks.plain import METHODS, ScaledSteps
-from fuserec import models
+from fuserec import models, registry
 from fuserec.models.hfgcl import ABLATIONS
 from fuserec.ranking import Recommender
 from fuserec.testing.logs import all_scores
@@ -106,8 +106,8 @@ def assert_near(got, wanted, tolerance, what):
 
 
 def test_every_trained_model_has_a_case():
-    ours = {n for n, kind in models.MODELS.items() if kind.__module__.startswith("fuserec.")}
-    trained = {name for name in ours if issubclass(models.MODELS[name], models.Trained)}
+    ours = {n for n, kind in registry.models().items() if kind.__module__.startswith("fuserec.")}
+    trained = {name for name in ours if issubclass(registry.models()[name], models.Trained)}
     assert trained == {model.name for model in CASES.values()} == METHODS.keys()
 
 

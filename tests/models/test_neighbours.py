@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from fuserec.itemitem import ridge
 
 from fuserec import FuserecError, memory, models
+from fuserec.models.itemitem import ridge
+from fuserec.ranking.popularity import TIE_BREAK
 from fuserec.testing.logs import all_scores, log_of
 
 
@@ -26,12 +27,12 @@ def test_each_item_keeps_its_strongest_weights(model, dense, k, data):
         data.to_scipy().toarray().astype(float),
         model.with_settings(preset="paper", neighbours=k).fit(data),
     )
-    whole, neighbours = dense(r) * (1 - np.eye(r.shape[1])), rec.scorer.neighbours
+    whole, neighbours = dense(r) * (1 - np.eye(r.shape[1])), rec.scorer.neighbours["neighbours"]
     kept = neighbours.rows.to_scipy(r.shape[1], neighbours.weights).toarray()
     # Which of two equal weights is kept is left open.
     np.testing.assert_allclose(np.sort(kept)[:, -k:], np.sort(whole)[:, -k:], rtol=1e-5)
     assert np.count_nonzero(kept, axis=1).max() <= k
-    np.testing.assert_allclose(all_scores(rec), r @ (whole * (kept > 0)), rtol=1e-5)
+    np.testing.assert_allclose(all_scores(rec), r @ (whole * (kept > 0)), rtol=1e-5, atol=2 * TIE_BREAK)
 
 
 @pytest.mark.parametrize("strip", [16, 512])

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import fuserec
-from fuserec import FuserecError, models
+from fuserec import FuserecError, models, registry
 from fuserec.ops.tuned import Tuned
 from fuserec.ranking import Scorer
 from fuserec.testing.logs import all_scores, log_of, planted
@@ -80,7 +80,7 @@ def test_dropout_that_isolates_nodes_leaves_everything_finite(augmentation, data
 @pytest.mark.parametrize("name", ["hfgcl", "sgl", "simgcl", "ncl", "cgcl", "vgcl", "bigcf", "lightccf"])
 @pytest.mark.parametrize("size", [0, 3])
 def test_huge_logits_and_zero_vectors_give_finite_gradients(name, size, data):
-    trainer = prepared(models.named(name)(temperature=0.001), data)
+    trainer = prepared(registry.named(name)(temperature=0.001), data)
     with torch.no_grad():
         trainer.net.table.mul_(size)
         trainer.method.begin_epoch(trainer.net, 100)

@@ -5,10 +5,10 @@ import pytest
 from pydantic import Field
 
 import fuserec
-from fuserec import EASE, HFGCL, Auto, FuserecError, LightGCN, Popular, RP3beta
+from fuserec import EASE, HFGCL, Auto, FuserecError, LightGCN, Popular, RP3beta, registry
 from fuserec.cli import main
 from fuserec.datasets.synthetic import synthetic
-from fuserec.models import MODELS
+from fuserec.models.base import Choice
 from fuserec.selection import tuning
 from fuserec.selection.space import changed, space_of
 
@@ -23,7 +23,7 @@ class Hill(Popular):
     def choose(self, data, validation, run):
         if self.x > 3.8:
             raise FuserecError("It diverged.")
-        return self, validation.summary(**{self.name: 1 / (1 + (self.x - 3) ** 2)})
+        return Choice(self, validation.summary(**{self.name: 1 / (1 + (self.x - 3) ** 2)}))
 
 
 @pytest.fixture
@@ -109,9 +109,9 @@ def test_settings_that_do_not_go_together_are_drawn_again():
     assert sorted(tuple(trial["settings"].values()) for trial in trials) == [(), (1, 2), (1, 4), (4, 4)]
 
 
-@pytest.mark.parametrize("name", sorted(set(MODELS) - {"popular"}))
+@pytest.mark.parametrize("name", sorted(set(registry.models()) - {"popular", "frequent", "next"}))
 def test_every_model_has_a_space_within_its_limits(name):
-    model = MODELS[name]()
+    model = registry.named(name)()
     space = space_of(model, DATA, None)
     lowest, highest = ({name: getattr(span, end) for name, span in space.items()} for end in ("low", "high"))
     assert changed(model, lowest) != changed(model, highest)

@@ -8,6 +8,7 @@ import fuserec
 from fuserec import HFGCL, FuserecError, ItemKNN, Popular
 from fuserec.datasets.known import BENCHMARKS, Benchmark
 from fuserec.evaluation import Holdout
+from fuserec.evaluation.metrics import ndcg
 from fuserec.studies import published
 from fuserec.studies.folder import Folder
 
@@ -38,7 +39,10 @@ def test_each_model_is_tested_against_the_first_over_users(compare, split):
     from scipy.stats import t
 
     holdout, models = Holdout.of(*split), [ItemKNN(preset="paper"), Popular()]
-    ours, theirs = (holdout.measure(model.fit(split[0]).scorer, [20])[0]["ndcg@20"] for model in models)
+    ours, theirs = (
+        ndcg(holdout.hits(holdout.lists(model.fit(split[0]).scorer, 20)), holdout.relevant, 20)
+        for model in models
+    )
     gaps = theirs - ours
     expected = 2 * t.sf(abs(gaps.mean()) / gaps.std(ddof=1) * len(gaps) ** 0.5, len(gaps) - 1)
     first, other, same = compare(models="itemknn,popular,itemknn:label=again").rows
@@ -52,7 +56,7 @@ def test_a_result_records_what_made_it(compare, split, tmp_path):
     (row,) = rows_of(tmp_path / "runs.csv")
     assert [row["train"], row["test"]] == [log.fingerprint for log in split]
     assert (row["split"], row["seed"], row["epoch_chosen"]) == ("given", "5", "fixed")
-    assert json.loads(row["settings"]) == HASTY.model_dump(mode="json")
+    assert json.loads(row["settings"]) == HASTY.with_settings(blend=None).model_dump(mode="json")
 
 
 def test_the_epoch_chosen_on_test_is_the_best_and_is_labelled(compare, tmp_path):

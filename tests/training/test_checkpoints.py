@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import fuserec
-from fuserec import FuserecError, cli, models
+from fuserec import Auto, FuserecError, cli, models, registry
 from fuserec.testing.logs import all_scores
 from fuserec.training.checkpoints import Checkpoints
 from fuserec.training.loop import Trainer
 
-TRAINED = [kind for kind in models.MODELS.values() if issubclass(kind, models.Trained)]
+TRAINED = [kind for kind in registry.models().values() if issubclass(kind, models.Trained)]
 SHORT = models.HFGCL(preset="paper", epochs=2, batch_size=256)
 BRIEF = models.HFGCL(preset="fast", epochs=3, spectral_rounds=2)
 
@@ -71,7 +71,7 @@ def test_every_model_resumes_to_the_unbroken_one(kind, data, tmp_path, steps):
 
 @pytest.mark.parametrize(
     "model",
-    [BRIEF, models.LightGCN(epochs=12, patience=2, learning_rate=0.1), models.Auto(hfgcl=BRIEF, ridge=None)],
+    [BRIEF, models.LightGCN(epochs=12, patience=2, learning_rate=0.1), Auto(hfgcl=BRIEF, ridge=None)],
     ids=["preset", "validation", "default"],
 )
 def test_a_fit_resumes_from_any_stage(model, data, tmp_path, steps):

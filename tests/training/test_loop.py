@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fuserec import FuserecError, models, ops
+from fuserec.ranking import Histories
 from fuserec.testing.logs import log_of, scattered
 from fuserec.training import batches, vectors
 from fuserec.training.batches import Batches
@@ -91,7 +92,7 @@ def test_ranking_on_the_training_device_gives_the_usual_lists(data, monkeypatch)
     trainer = Trainer(SHORT, data, Run(device="cpu"))
     trainer.prepare()
     scorer = trainer.scorer()
-    queries = scorer.queries(np.arange(len(data.users)), data.pairs)
+    queries = scorer.queries(Histories.of(data))
     (items, scores), wanted = vectors.top_k(CPU, scorer, queries, 90), scorer.top_k(queries, 90)
     np.testing.assert_array_equal(items < 0, wanted[0] < 0)
     np.testing.assert_allclose(scores[items >= 0], wanted[1][items >= 0], atol=1e-7)

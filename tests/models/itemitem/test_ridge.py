@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from fuserec.itemitem import local_ease, thinned
 
+from fuserec.models.itemitem import local_ease, thinned
 from fuserec.testing.logs import log_of, planted
 
 
