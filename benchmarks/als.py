@@ -22,7 +22,8 @@ def main(path):
     holdout, matrix = Holdout.of(train, test), csr_matrix(train.to_scipy())
 
     def score(settings):
-        lists = peer.fit(matrix, **settings).recommend(holdout.users, matrix[holdout.users], 20)[0]
+        users = holdout.histories.users
+        lists = peer.fit(matrix, **settings).recommend(users, matrix[users], 20)[0]
         return holdout.ndcg(lists, 20)
 
     trials = [dict(zip(GRID, values, strict=True)) for values in itertools.product(*GRID.values())]

@@ -17,11 +17,10 @@ import numpy as np
 from measuring import timed
 
 import fuserec
-from fuserec.arrays import Rows
-from fuserec.data import Ids, Interactions
+from fuserec.data import Events, Ids, Interactions
 from fuserec.data.arrow import to_arrow
 from fuserec.datasets.synthetic import synthetic
-from fuserec.ranking import Factors, Recommender, Scorer
+from fuserec.ranking import Factors, Histories, Recommender, Scorer
 
 USERS, DIM = 2000, 64
 
@@ -35,8 +34,8 @@ def made_up(items, spread):
     tastes = random.integers(count, size=(USERS, 2)).repeat(10, 1)
     past = random.integers(items // count, size=tastes.shape) * count + tastes
     ids = [Ids(to_arrow(np.arange(size)).cast("string")) for size in (USERS, items)]
-    data = Interactions(*ids, Rows.from_pairs(np.arange(USERS).repeat(20), past.ravel(), USERS))
-    return Recommender(data, Scorer(items, Factors(vectors, vectors)))
+    data = Interactions(*ids, Events.from_columns(USERS, np.arange(USERS).repeat(20), past.ravel()))
+    return Recommender(data, Scorer(items, factors=Factors(vectors, vectors)))
 
 
 def report(name, search, users):
@@ -49,17 +48,18 @@ def report(name, search, users):
 def measure(rec, recall):
     print(f"{rec.scorer.size:,} items")
     users = np.random.default_rng(1).permutation(len(rec.data.users))[:512]
-    vectors = rec.scorer.user_vectors(np.arange(len(rec.data.users)), rec.data.pairs)
-    items = rec.scorer.factors.items
+    vectors = rec.scorer.user_vectors(Histories.of(rec.data))
+    items = rec.scorer.item_vectors
     report(
         "faiss, exact", lambda some: faiss.knn(vectors[some], items, 10, faiss.METRIC_INNER_PRODUCT), users
     )
-    report("exact", lambda some: rec.rank(some, 10), users)
-    searched = rec.scorer.share_searched(vectors[users], rec.rank(users, 10).scores[:, -1])
+    report("exact", lambda some: rec.rank(Histories.of(rec.data, some), 10), users)
+    worst = rec.rank(Histories.of(rec.data, users), 10).scores[:, -1]
+    searched = rec.scorer.search.share_searched(vectors[users], worst)
     print(f"  the exact search goes through {searched:.1%} of the items")
     indexed, seconds = timed(rec.indexed, recall)
     if index := indexed.index:
-        report("index", lambda some: indexed.rank(some, 10), users)
+        report("index", lambda some: indexed.rank(Histories.of(rec.data, some), 10), users)
         looked = f"{index.probes} of {index.clusters.nlist} clusters"
         print(f"  recall {index.recall:.3f} from {looked}, built in {seconds:.0f} s")
     else:

@@ -4,7 +4,7 @@
 
 Both leave out seen items. fuserec is asked through its public `recommend`, in ids, and returns a table.
 implicit is given row numbers and each user's row of the history, ready made. Any bias is a further column of
-its vectors. It has no item-item part, so for a model with one it does less work.
+its vectors. It has no item-item part and no trees, so for a model with those it does less work.
 """
 
 import argparse
@@ -19,13 +19,14 @@ from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
 import fuserec
+from fuserec.ranking import Histories
 from fuserec.ranking.export import item_side, user_side
 
 
 def peer_of(rec):
     with threadpool_limits(1, "blas"):  # or it warns
         peer = AlternatingLeastSquares()
-    vectors = rec.scorer.user_vectors(np.arange(len(rec.data.users)), rec.data.pairs)
+    vectors = rec.scorer.user_vectors(Histories.of(rec.data))
     peer.user_factors, peer.item_factors = user_side(rec.scorer, vectors), item_side(rec.scorer)
     return peer
 
@@ -53,8 +54,9 @@ def measure(rec, rounds):
     everyone = np.arange(len(rec.data.users))
     some = np.random.default_rng(0).permutation(everyone)[:1000].tolist()
     ids, rows = rec.data.users.take(some).to_pylist(), [history[user] for user in some]
-    if not rec.scorer.neighbours:
-        same = rec.rank(everyone[some], 20).items == peer.recommend(everyone[some], history[some], 20)[0]
+    if not rec.scorer.neighbours and rec.pipeline("new").trees is None:
+        ours = rec.rank(Histories.of(rec.data, everyone[some]), 20).items
+        same = ours == peer.recommend(everyone[some], history[some], 20)[0]
         print(f"  the two agree on {same.mean():.2%} of the places in {len(some):,} lists")
     compare(
         "top 20, all users",

@@ -27,7 +27,7 @@ def held_out(pairs: int) -> int:
 def log(pairs: int, giants: bool = False):
     import numpy as np
 
-    from fuserec.data import Interactions
+    from fuserec.data import Events, Interactions
     from fuserec.datasets.synthetic import synthetic
 
     sizes, wanted = (pairs // 40, pairs // 200), pairs + held_out(pairs)
@@ -38,7 +38,7 @@ def log(pairs: int, giants: bool = False):
     crawlers, crawled = np.nonzero(rng.random((GIANTS, items)) < 0.5)
     fans, hits = np.nonzero(rng.random((users, GIANTS)) < 0.5)
     rows, columns = np.r_[data.pairs.owners(), crawlers, fans], np.r_[data.pairs.indices, crawled, hits]
-    return Interactions.from_events(data.users, data.items, rows, columns, None)
+    return Interactions(data.users, data.items, Events.from_columns(users, rows, columns))
 
 
 def split(pairs: int, giants: bool = False):

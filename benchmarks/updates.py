@@ -7,12 +7,12 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from fuserec.ranking.asking import known_histories
 from measuring import part, timed
 
 import fuserec
 from fuserec import registry
 from fuserec.evaluation import Holdout, metrics
+from fuserec.ranking import Histories
 
 NEW, LEFT_OUT, UPDATES = 0.05, 0.1, 10
 
@@ -20,9 +20,10 @@ NEW, LEFT_OUT, UPDATES = 0.05, 0.1, 10
 def from_histories(rec, histories, test):
     """NDCG@20 of these users, whether or not the model knows them."""
     holdout = Holdout.of(histories, test)
-    fresh = known_histories(rec.data.items, histories).take(holdout.users)
-    lists = rec.rank(rec.data.users.find(histories.users)[holdout.users], 20, fresh).items
-    truth = test.pairs.take(test.users.find(histories.users)[holdout.users])
+    users = holdout.histories.users
+    fresh = histories.events_in(histories.users, rec.data.items)
+    lists = rec.rank(Histories(fresh, users, rec.data.users.find(histories.users)[users]), 20).items
+    truth = test.pairs.take(test.users.find(histories.users)[users])
     hits = truth.contains(np.arange(len(lists))[:, None], test.items.find(rec.data.items)[lists])
     return float(metrics.ndcg(hits, truth.sizes, 20).mean())
 
