@@ -38,7 +38,8 @@ def update(
     began, name = time.perf_counter(), rec.info.get("model", "")
     if name not in registry.models():
         raise FuserecError(
-            f"Cannot update a model of kind {name!r}: import the module that defines it first."
+            f"Cannot update a model of kind {name!r}: import the module that defines it first, "
+            "or name its module:Class with --kind."
         )
     run = Run(seed, **options)
     new = as_log(new, like=rec.data.reading)
