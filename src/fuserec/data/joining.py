@@ -10,8 +10,13 @@ from fuserec.data.events import NO_BASKET, Events, Kinds
 
 def merge(old: Events, new: Events, now: int = 0) -> Events:
     """The events of both, where exports may overlap: what `old` already holds is no repeat."""
+    return append(old, not_held(old, new), now)
+
+
+def not_held(old: Events, new: Events) -> Events:
+    """Those of the new events that a merge adds."""
     old, new = _with_same_kinds(old, new)
-    return append(old, new.select(~_already_held(old, new)), now)
+    return new.select(~_already_held(old, new))
 
 
 def append(old: Events, new: Events, now: int = 0) -> Events:

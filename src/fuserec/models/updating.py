@@ -58,7 +58,18 @@ def update(
     run = replace(run, seed=seed_for(seed, updates))  # each update draws other batches
     model: Model = registry.models()[name](**info["settings"])
     trees = {scope: pipeline.trees for scope, pipeline in rec.pipelines.items()}
-    return model.revised(rec, new, run).build(data, run, info, trees, began, rec)
+    model = model.revised(rec, _added(rec.data, new, data), run)
+    return model.build(data, run, info, trees, began, rec)
+
+
+def _added(old: Interactions, new: Interactions, merged: Interactions) -> Interactions:
+    """The new log less its overlap with the old, since events that a model has learned cannot validate it."""
+    import numpy as np
+
+    from fuserec.data.joining import not_held
+
+    events = not_held(*(log.events_in(merged.users, merged.items, merged.baskets) for log in (old, new)))
+    return replace(merged, events=events).select(np.ones(len(events), bool))
 
 
 def _same_rejections_and_titles(merged: Interactions, old: Interactions) -> bool:
