@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from fuserec.selection.part import Part, common_kinds, has
+from fuserec.selection.part import Part, has, kinds_of
 
 if TYPE_CHECKING:
     from fuserec.arrays import Floats
@@ -46,7 +46,7 @@ class Repeats(Part):
         if has(data, "times"):
             for name, share in LIFETIMES.items():
                 found[name] = Weighting(lifetime=share * data.span / 1e9, form="count")
-        for kind in common_kinds(data):
+        for kind in kinds_of(data):
             found[f"kind {kind}"] = Weighting(kind=kind, form="count")
             if has(data, "order"):
                 found[f"last {kind}"] = Weighting(DECAY, kind=kind, form="latest")

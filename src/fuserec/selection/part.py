@@ -19,7 +19,6 @@ Stage = Literal["trial", "fit", "update"]
 
 DECAYS = 0.3, 0.8, 0.95
 LIFETIME = 0.02  # as a share of the log's span
-MOST_KINDS = 4  # that get a weighting of their own
 
 
 class Cost(NamedTuple):
@@ -74,7 +73,7 @@ class Part(Settings):
             found |= {f"decay {decay}": Weighting(decay) for decay in DECAYS}
         if has(data, "times"):
             found["lately"] = Weighting(lifetime=LIFETIME * data.span / 1e9)
-        for kind in common_kinds(data):
+        for kind in kinds_of(data):
             found[f"kind {kind}"] = Weighting(DECAYS[1] if events.has_order else 1.0, kind=kind)
         return found
 
@@ -165,12 +164,7 @@ def has(data: Interactions, need: Need) -> bool:
     return events.has_order and events.step_count > len(data.users)
 
 
-def common_kinds(data: Interactions) -> list[str]:
-    """The commonest kinds of event, if there are several."""
-    import numpy as np
-
+def kinds_of(data: Interactions) -> list[str]:
+    """The kinds of event, if there are several."""
     kinds = data.events.kinds
-    if kinds is None or len(kinds.names) < 2:
-        return []
-    counts = np.bincount(kinds.codes, minlength=len(kinds.names))
-    return sorted(kinds.names[code] for code in np.argsort(-counts, kind="stable")[:MOST_KINDS])
+    return [] if kinds is None or len(kinds.names) < 2 else sorted(kinds.names)

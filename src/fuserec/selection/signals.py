@@ -18,6 +18,7 @@ from fuserec.selection.part import Part
 
 TYPICAL_USERS = 512
 HISTORY_POWER = 0.5  # where a blend has none
+MOST_KINDS = 4  # whose terms are tried
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,8 +132,11 @@ def with_priors(blend: Blend, signals: Signals, scope: Scope) -> Blend:
     """The blend for one list of just these signals. Any that it lacks start from their priors."""
     known = blend.weights.get(scope) or next(iter(blend.weights.values()), {})
     weighed, weights = set(map(part_of, known)), {}
+    rare = _rare_kinds(next(iter(signals.values())).data)
     for name, signal in signals.items():
-        for number, key in enumerate(signal.terms(name)):
+        for number, (key, term) in enumerate(signal.terms(name).items()):
+            if term.weighting.kind in rare and key not in known:
+                continue
             is_prior = number == 0 and name not in weighed
             weights[key] = signal.prior_weight if is_prior else known.get(key, 0.0)
     return Blend(
@@ -140,6 +144,15 @@ def with_priors(blend: Blend, signals: Signals, scope: Scope) -> Blend:
         item_powers={name: power for name, power in blend.item_powers.items() if name in signals},
         history_powers={name: power for name, power in blend.history_powers.items() if name in signals},
     )
+
+
+def _rare_kinds(data: Interactions) -> list[str]:
+    """All but the commonest. One that becomes rare in an update keeps any terms that it has."""
+    kinds = data.events.kinds
+    if kinds is None or len(kinds.names) <= MOST_KINDS:
+        return []
+    counts = np.bincount(kinds.codes, minlength=len(kinds.names))
+    return [kinds.names[code] for code in np.argsort(-counts, kind="stable")[MOST_KINDS:]]
 
 
 def centred_logs(sizes: NDArray[Any], data: Interactions) -> Floats:
