@@ -7,7 +7,7 @@ from pydantic import Field
 import fuserec
 from fuserec import EASE, HFGCL, Auto, FuserecError, LightGCN, Popular, RP3beta, registry
 from fuserec.cli import main
-from fuserec.datasets.synthetic import synthetic
+from fuserec.datasets.synthetic import shop, synthetic
 from fuserec.models.base import Choice
 from fuserec.selection import tuning
 from fuserec.selection.space import changed, space_of
@@ -152,3 +152,18 @@ def test_a_mistake_is_named_and_no_file_is_lost(run, capsys, options, message):
 def test_a_log_too_small_to_validate_is_refused():
     with pytest.raises(FuserecError, match="too small"):
         fuserec.tune(synthetic(10, 20, 60), "ease")
+
+
+def test_on_a_log_of_events_the_default_s_space_gains_the_order_parts_and_no_counts():
+    data = shop(200, 100, 4000)
+    space = set(space_of(Auto(), data, None))
+    assert set(space_of(Auto(), DATA, None)) | {"forward.penalty"} <= space and len(space) <= 15
+    assert all(Auto().parts[name.partition(".")[0]].cost for name in space)
+
+
+def test_the_default_s_best_settings_on_events_validate_to_the_same_score(tmp_path):
+    data, model = shop(300, 100, 7000), Auto(hfgcl=None, ridge=None, nearby=None, trees=False)
+    best = fuserec.tune(data, model, trials=3, output=tmp_path / "best.json")
+    assert [trial["outcome"] for trial in best.trials] == ["complete"] * 3
+    saved = json.loads((tmp_path / "best.json").read_text())
+    assert Auto(**saved["settings"]).fit(data).info["validation"] == saved["validation"]
