@@ -64,7 +64,7 @@ def write(folder: Path, data: Interactions, pipeline: Pipeline) -> None:
         (folder / stale).unlink(missing_ok=True)
     if not is_whole:
         message = (
-            "The model's item-item part cannot be written as vectors, nor can trees, "
-            "so lists from this export will differ from the model's. For an exact export, train with --model hfgcl."
+            "The model's item-item part cannot be written as vectors, nor can trees, so lists from this "
+            "export will differ from the model's. For an exact export, train with --model hfgcl."
         )
         warnings.warn(message, PartialExportWarning, stacklevel=3)
