@@ -146,7 +146,7 @@ class Interactions:
         return replace(events, baskets=codes[events.baskets])
 
     def select(self, keep: Mask) -> Interactions:
-        """Some of the events, less the users, items and baskets that have none left.
+        """Some of the events, less the users, items, baskets and kinds that have none left.
 
         Args:
             keep: A flag for each event, in the order of `events`.
@@ -159,6 +159,11 @@ class Interactions:
         if baskets is not None and events.baskets is not None:
             used, codes = _compacted(events.baskets, len(baskets))
             baskets, events = baskets.subset(used), replace(events, baskets=codes)
+        kinds = events.kinds
+        if kinds is not None:
+            used, codes = _compacted(kinds.codes, len(kinds.names))
+            names = tuple(kinds.names[code] for code in used)
+            events = replace(events, kinds=kinds._replace(codes=codes.astype(kinds.codes.dtype), names=names))
         return replace(
             self,
             users=self.users.subset(users),
