@@ -23,16 +23,17 @@ def noise(seed=0, users=USERS):
 
 
 def chains():
-    """Each item is followed by the next, though a user jumps elsewhere now and then."""
+    """Each item is followed by the next, though a user jumps elsewhere now and then. Some users come late."""
     rng = np.random.default_rng(0)
     moves = np.where(rng.random((USERS, STEPS)) < 0.25, rng.integers(ITEMS, size=(USERS, STEPS)), 1)
-    return export((rng.integers(ITEMS, size=(USERS, 1)) + moves.cumsum(1)) % ITEMS)
+    table = export((rng.integers(ITEMS, size=(USERS, 1)) + moves.cumsum(1)) % ITEMS)
+    return table.filter((np.arange(STEPS) >= np.arange(USERS)[:, None] % 8).ravel())
 
 
 def habits():
     """Most of a user's events are of two items of their own."""
     rng, items = np.random.default_rng(1), noise()
-    favourites = np.take_along_axis(items, rng.integers(2, size=items.shape), 1)
+    favourites = np.take_along_axis(noise(2), rng.integers(2, size=items.shape), 1)
     return export(np.where(rng.random(items.shape) < 0.5, favourites, items))
 
 
