@@ -61,6 +61,6 @@ class RecentPopularity(Part):
         from fuserec.ranking.popularity import user_counts
         from fuserec.selection.signals import centred_logs
 
-        counts = user_counts(data.events, len(data.items), self.lifetime * data.span / 1e9)
+        counts = user_counts(data.events, len(data.items), self.lifetime * max(data.span, 1) / 1e9)
         # Items that nobody has had lately go by their users of all time.
         return centred_logs(counts + 0.5 + 0.01 * data.item_degrees / data.item_degrees.max(), data)
