@@ -69,7 +69,8 @@ class Rows(NamedTuple):
     def take(self, rows: Ints) -> Rows:
         """The given rows, in the given order. Row -1 is empty."""
         if len(rows) == 1:  # a server's usual request, for which the general way takes ten times as long
-            row = self.row(rows[0]) if rows[0] >= 0 else self.indices[:0]
+            number = rows.item()
+            row = self.row(number) if number >= 0 else self.indices[:0]
             return Rows(np.array([0, len(row)]), row)
         positions, indptr = self.positions(rows)
         return Rows(indptr, self.indices[positions])
@@ -95,6 +96,9 @@ class Rows(NamedTuple):
     def union(self, other: Rows) -> Rows:
         if not len(other.indices):
             return self
+        if self.height == 1:  # as in `take`
+            row = np.array(sorted({*self.indices.tolist(), *other.indices.tolist()}), np.int32)
+            return Rows(np.array([0, len(row)]), row)
         rows = np.concatenate([self.owners(), other.owners()])
         return Rows.from_pairs(rows, np.concatenate([self.indices, other.indices]), self.height)
 

@@ -17,7 +17,9 @@ _arrow_type = cache(pa.from_numpy_dtype)
 
 def to_arrow(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
     """Numbers or booleans as an Arrow array, null wherever `valid` is false."""
-    data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    data = (
+        np.packbits(values, bitorder="little") if values.dtype.kind == "b" else np.ascontiguousarray(values)
+    )
     validity = None if valid is None else to_arrow(valid).buffers()[1]
     return pa.Array.from_buffers(_arrow_type(values.dtype), len(values), [validity, pa.py_buffer(data)])
 

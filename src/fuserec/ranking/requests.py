@@ -52,6 +52,8 @@ class Audience(NamedTuple):
 def listed(ids: Any) -> list[Any]:
     if isinstance(ids, str | int):
         return [ids]
+    if isinstance(ids, list):
+        return ids
     if isinstance(ids, pa.Array | pa.ChunkedArray):
         return list(ids.to_pylist())
     if isinstance(ids, Mapping) or _is_table(ids):  # iterating would not give its rows
@@ -88,12 +90,12 @@ def allowed_items(items: Ids, allow: Several | None, deny: Several | None) -> Ma
 
 def is_log(source: Any, items: Ids) -> bool:
     """Whether this is a log of many users' events. Text is an item's id unless it can only be a file."""
-    if isinstance(source, Interactions | os.PathLike) or _is_table(source):
-        return True
+    if isinstance(source, list | tuple):
+        return bool(source) and all(is_log(one, items) for one in source)
     if isinstance(source, str):
         is_file = os.path.exists(os.path.expanduser(source))  # noqa: PTH110, PTH111 - Path's ways can raise
         return is_file and bool(items.find([source])[0] < 0)
-    return isinstance(source, list | tuple) and bool(source) and all(is_log(one, items) for one in source)
+    return isinstance(source, Interactions | os.PathLike) or _is_table(source)
 
 
 def _is_table(source: Any) -> bool:

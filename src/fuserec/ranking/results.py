@@ -1,6 +1,7 @@
 """Results as Arrow tables."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fuserec.arrays import Floats, Ints, Mask
 from fuserec.data import Interactions
@@ -19,12 +20,17 @@ def list_table(
     rows, places = listed.nonzero()
     numbers = to_arrow(items[listed])
     columns = {
-        "user_id": user_ids.take(to_arrow(users[rows])),
-        "item_id": data.items.as_given.take(numbers),
+        "user_id": _take(user_ids, to_arrow(users[rows])),
+        "item_id": _take(data.items.as_given, numbers),
         "score": to_arrow(scores[listed]),
         "rank": to_arrow(places + 1),
         "fallback": to_arrow(fallback[rows]),
     }
     if data.titles is not None:
-        columns["title"] = data.titles.take(numbers)
+        columns["title"] = _take(data.titles, numbers)
     return table(columns)
+
+
+def _take(values: pa.Array, positions: pa.Array) -> pa.Array:
+    """For one list, `Array.take` spends as long on its options as on the values."""
+    return pc.call_function("take", [values, positions])
