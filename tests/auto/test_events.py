@@ -198,16 +198,10 @@ AWKWARD = {
     "only views": lambda: with_column(visits(), "event", ["view"]),
     "one purchase": lambda: with_column(visits(), "event", ["purchase"] + ["view"] * 10_000),
 }
-UNRELATED = "one event a user", "one item again and again"
-
-
-NO_WEIGHTS = pytest.mark.xfail(reason="neighbour_scores reads an empty table as a dense one", run=False)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize(
-    "shape", [pytest.param(name, marks=[NO_WEIGHTS] * (name in UNRELATED)) for name in AWKWARD]
-)
+@pytest.mark.parametrize("shape", AWKWARD)
 def test_an_awkward_log_gives_whole_lists(shape):
     rec = LINEAR.fit(AWKWARD[shape]())
     every, seen = len(rec.data.users) * len(rec.data.items), len(rec.data.events.targets.pairs.indices)

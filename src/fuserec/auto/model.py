@@ -2,10 +2,11 @@
 
 from fuserec.auto.ensemble import Ensemble
 from fuserec.models.hfgcl import HFGCL
-from fuserec.models.popularity import Popularity, RecentPopularity, Trend
+from fuserec.models.popularity import LatestPopularity, Popularity, RecentPopularity, Trend
 from fuserec.models.repeats import RepeatRate, Repeats
 from fuserec.models.sequences import Forward, Nearby, Transitions
 from fuserec.models.sparse import Ridge
+from fuserec.models.spectral import Spectral
 from fuserec.models.walk import Walk
 
 
@@ -23,6 +24,7 @@ class Auto(Ensemble):
     recent_short: RecentPopularity | None = RecentPopularity(lifetime=0.01)
     recent_medium: RecentPopularity | None = RecentPopularity(lifetime=0.05)
     recent_long: RecentPopularity | None = RecentPopularity(lifetime=0.2)
+    latest: LatestPopularity | None = LatestPopularity()
     repeats: Repeats | None = Repeats()
     repeat_rate: RepeatRate | None = RepeatRate()
     transitions: Transitions | None = Transitions()
@@ -30,4 +32,5 @@ class Auto(Ensemble):
     nearby: Nearby | None = Nearby()
     ridge: Ridge | None = Ridge()
     forward: Forward | None = Forward()
+    spectral: Spectral | None = Spectral()
     hfgcl: HFGCL | None = HFGCL(preset="fast")

@@ -32,10 +32,10 @@ def summary(rec: "Recommender") -> str:
 
 
 def _validation(validation: "ValidationSummary", model: str) -> list[str]:
-    scores = validation["scores"]
-    lines = [
-        f"Validation {validation['metric']} on {HELD_OUT[validation['by']]} ({validation['users']:,} users):"
-    ]
+    scores, held = validation["scores"], HELD_OUT[validation["by"]]
+    if validation.get("share", 0.1) != 0.1:
+        held = f"the latest {validation['share']:.0%}"
+    lines = [f"Validation {validation['metric']} on {held} ({validation['users']:,} users):"]
     lines += [f"  {name:<14}{score:.4f}" for name, score in scores.items()]
     if scores[model] < scores["popularity"]:
         lines.append("This model loses to popularity here. Try another, or more data.")

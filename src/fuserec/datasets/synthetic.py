@@ -1,6 +1,5 @@
 """Made-up logs with power-law degrees and planted tastes, for the demo, tests and benchmarks."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -13,6 +12,7 @@ from fuserec.data.arrow import text_array, to_arrow, to_numpy
 from fuserec.data.events import Events
 from fuserec.data.ids import Ids
 from fuserec.data.interactions import Interactions
+from fuserec.kernels.threads import thread_count
 
 USERS_AT_ONCE = 1 << 16
 FIRST_DAY = 19_723  # 1 January 2024
@@ -27,7 +27,7 @@ def synthetic(users: int, items: int, pairs: int, genres: int | None = None, see
     activity = rng.pareto(2.2, users) + 0.35
     wanted = np.clip(rng.poisson(activity * (pairs / activity.sum())), 2, items // 2 + 2)
     groups = np.split(wanted, range(USERS_AT_ONCE, users, USERS_AT_ONCE))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         parts = list(pool.map(partial(_histories, items, genres), groups, [rng, *rng.spawn(len(groups) - 1)]))
     rows = Rows.from_sizes(
         np.concatenate([p.sizes for p in parts]), np.concatenate([p.indices for p in parts])

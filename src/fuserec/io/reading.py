@@ -29,6 +29,7 @@ from fuserec.io.remembering import as_later, describe
 from fuserec.io.sources import tables
 from fuserec.io.table import Parse, Table
 from fuserec.io.titles import Titles, read_titles, titles_of
+from fuserec.kernels.threads import thread_count
 
 _THREADS = 8  # about as many as one thread can feed with text
 _DOUBTFUL_IDS = {
@@ -74,7 +75,7 @@ def _checked(options: dict[str, Any]) -> ReadOptions:
 
 
 def _read(source: Any, options: ReadOptions, like: Reading | None) -> Interactions:
-    with ThreadPoolExecutor(min(pa.cpu_count(), _THREADS)) as pool:
+    with ThreadPoolExecutor(min(thread_count(), _THREADS)) as pool:
         return _Reader(options, like, pool).read(source)
 
 

@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 
 from fuserec import cgroups
 
@@ -32,6 +33,15 @@ def in_threads(work: Callable[[int, int], None], count: int, size: int) -> None:
         return work(0, count)
     with ThreadPoolExecutor(thread_count()) as pool:
         list(pool.map(lambda first: work(first, min(first + size, count)), range(0, count, size)))
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For many small products. BLAS's threads spin between them, which is ruinous on a busy machine."""
+    import scipy.linalg  # noqa: F401 - it has a BLAS of its own, which must be loaded to be limited
+    from threadpoolctl import threadpool_limits
+
+    limits: AbstractContextManager[object] = threadpool_limits(1, "blas")
+    return limits
 
 
 def _count_that_is_set() -> int | None:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from fuserec.selection.part import Part
+from fuserec.selection.part import Part, has
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from fuserec.arrays import Floats
     from fuserec.data import Interactions
 
@@ -59,8 +61,37 @@ class RecentPopularity(Part):
 
     def table(self, data: Interactions) -> Floats:
         from fuserec.ranking.popularity import user_counts
-        from fuserec.selection.signals import centred_logs
 
-        counts = user_counts(data.events, len(data.items), self.lifetime * max(data.span, 1) / 1e9)
-        # Items that nobody has had lately go by their users of all time.
-        return centred_logs(counts + 0.5 + 0.01 * data.item_degrees / data.item_degrees.max(), data)
+        lifetime = self.lifetime * max(data.span, 1) / 1e9
+        return _count_logs(user_counts(data.events, len(data.items), lifetime), data)
+
+
+class LatestPopularity(Part):
+    """The same for a log with an order and no times: an event fades with each later basket of its user."""
+
+    needs = ("order",)
+    cost = None
+    reason = "trend"
+    rule = "recent"
+    prior_weight = 0.0
+
+    decay: float = Field(0.5, ge=0, lt=1)
+    """What is left of an event with each later basket."""
+
+    def suits(self, data: Interactions) -> bool:
+        return super().suits(data) and not has(data, "times")
+
+    def table(self, data: Interactions) -> Floats:
+        import numpy as np
+
+        events = data.events
+        last_steps = events.steps[events.rows.indptr[1:] - 1].repeat(events.rows.sizes)
+        amounts = self.decay ** (last_steps - events.steps)
+        return _count_logs(np.bincount(events.items, amounts, len(data.items)), data)
+
+
+def _count_logs(counts: NDArray[Any], data: Interactions) -> Floats:
+    """Items that nobody has had lately go by their users of all time."""
+    from fuserec.selection.signals import centred_logs
+
+    return centred_logs(counts + 0.5 + 0.01 * data.item_degrees / data.item_degrees.max(), data)

@@ -23,6 +23,7 @@ class Repeats(Part):
     reason = "own history"
     rule = "frequent"
     prior_weight = 1.0
+    least_weight = float("-inf")  # in some logs, having had an item counts against it
 
     def table(self, data: Interactions) -> Neighbours:
         import numpy as np

@@ -73,7 +73,8 @@ def _added(old: Interactions, new: Interactions, merged: Interactions) -> Intera
 
 
 def _same_rejections_and_titles(merged: Interactions, old: Interactions) -> bool:
-    """A merge only ever adds rejections, so their number tells."""
-    rejections = [len(log.rejected.events) if log.rejected else 0 for log in (merged, old)]
-    titles = [None if log.titles is None else log.titles.to_pylist() for log in (merged, old)]
-    return rejections[0] == rejections[1] and titles[0] == titles[1]
+    def content(log: Interactions) -> tuple[object, ...]:
+        rejected = log.rejected and (log.rejected.fingerprint, log.rejected.events.fingerprint)
+        return rejected or None, None if log.titles is None else log.titles.to_pylist()
+
+    return content(merged) == content(old)

@@ -6,40 +6,60 @@ import numpy as np
 
 from fuserec.arrays import Floats, Rows
 from fuserec.kernels.compiling import kernel
+from fuserec.kernels.threads import in_threads
+from fuserec.ranking import evidence
 from fuserec.ranking.histories import Histories
-from fuserec.ranking.scorer import Scorer
+from fuserec.ranking.scorer import USERS_A_THREAD, Scorer
+from fuserec.ranking.tables import Neighbours
+from fuserec.ranking.weighting import Weighting
 
-OF_THE_USER, OF_THE_MIX = 3, 4
+OF_THE_LIST = 7  # the last columns
+STANDARD_SCORE = -1  # the column of that feature
 _NO_TIMES = np.empty(0, np.int64)
 
 
 def feature_count(scorer: Scorer) -> int:
-    return 2 * len(scorer.terms) + OF_THE_MIX + OF_THE_USER
+    of_evidence = evidence.OF_LINKS * len(_linking(scorer)) + evidence.OF_COSINES * bool(scorer.factors)
+    return of_evidence + 2 * len(scorer.terms) + OF_THE_LIST
 
 
 def describe(scorer: Scorer, histories: Histories, shortlists: Rows, scores: Floats) -> tuple[Floats, Floats]:
     """A row for each entry of the shortlists, which are in the order of `scores`, and each list's spread.
 
-    The columns are each term, and the same less its mean over the list; the user's number of items, share of
-    repeats and idle time; and the first stage's rank, score, gap to the best and standardised score.
+    Saved trees name these columns by number, so their order is part of the saved format:
+
+    - the `evidence` of each item-item table, and of the vectors;
+    - each term, and then each term less its mean over the list;
+    - the user's number of items, share of repeats and idle seconds;
+    - the first stage's rank, score, gap to the best and standardised score.
+
     Differences are in units of the spread, which is the standard deviation of the list's scores.
     """
-    events = histories.events
-    features = np.empty((len(scores), feature_count(scorer)), np.float32)
+    features = np.zeros((len(scores), feature_count(scorer)), np.float32)
     spreads = np.empty(shortlists.height, np.float32)
-    _describe(
-        shortlists.indptr,
-        scorer.term_scores(histories, shortlists),
-        scores,
-        histories.rows.astype(np.int64, copy=False),
-        events.rows.indptr,
-        events.pairs.indptr,
-        _NO_TIMES if events.times is None else events.times,
-        histories.now,
-        features,
-        spreads,
-    )
+    terms, past, events = scorer.term_scores(histories, shortlists), histories.past, histories.events
+    log = events.rows.indptr, events.pairs.indptr, _NO_TIMES if events.times is None else events.times
+    rows, linking = histories.rows.astype(np.int64, copy=False), _linking(scorer)
+    units = scorer.unit_vectors if scorer.factors else None
+
+    def fill(first: int, last: int) -> None:
+        items = past.indptr[first : last + 1], past.indices
+        indptr, offset = shortlists.indptr[first : last + 1], 0
+        for table in linking:
+            evidence.links(*items, *table.rows, table.weights, indptr, shortlists.indices, features, offset)
+            offset += evidence.OF_LINKS
+        if units is not None:
+            evidence.cosines(*items, units, indptr, shortlists.indices, features, offset)
+        _describe(indptr, terms, scores, rows[first:last], *log, histories.now, features, spreads[first:last])
+
+    in_threads(fill, shortlists.height, USERS_A_THREAD)
     return features, spreads
+
+
+def _linking(scorer: Scorer) -> list[Neighbours]:
+    """The item-item tables with a term in which all past items count alike."""
+    names = {term.table for term in scorer.terms if term.weighting == Weighting()}
+    return [table for name, table in scorer.neighbours.items() if name in names]
 
 
 @kernel
@@ -71,10 +91,14 @@ def _describe(
         spreads[user] = variance**0.5
         scale = np.float32(1 / (spreads[user] + 1e-12))
         for place in range(first, last):
-            features, rest = out[place], out[place, 2 * count :]
+            of_terms, rest = out[place, -OF_THE_LIST - 2 * count :], out[place, -OF_THE_LIST:]
             for term in range(count):
-                features[term] = terms[place, term]
-                features[count + term] = (terms[place, term] - means[term]) * scale
-            rest[0], rest[1], rest[2] = items, 1 - items / max(events, 1), idle
-            rest[3], rest[4] = place - first, scores[place]
-            rest[5], rest[6] = (scores[first] - scores[place]) * scale, (scores[place] - mean) * scale
+                of_terms[term] = terms[place, term]
+                of_terms[count + term] = (terms[place, term] - means[term]) * scale
+            rest[0] = items
+            rest[1] = 1 - items / max(events, 1)
+            rest[2] = idle
+            rest[3] = place - first
+            rest[4] = scores[place]
+            rest[5] = (scores[first] - scores[place]) * scale
+            rest[6] = (scores[place] - mean) * scale

@@ -24,6 +24,7 @@ class ListSummary(TypedDict):
 class ValidationSummary(TypedDict):
     by: str
     """How events were held out: random, time or last."""
+    share: NotRequired[float]
     users: int
     metric: str
     scores: dict[str, float]

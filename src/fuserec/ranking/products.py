@@ -110,7 +110,7 @@ def neighbour_scores(
             if not _any(amounts[source]):
                 continue
             amount, start = load(amounts, source * LANES, zero) * scale, indptr[past[source]]
-            if not len(columns):  # whole rows
+            if len(weights) > len(columns):  # whole rows
                 for place in range(first, last):
                     weight = splat(weights[start + candidates[place]], zero)
                     store(out, place * LANES, load(out, place * LANES, zero) + amount * weight)

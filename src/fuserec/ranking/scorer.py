@@ -14,7 +14,7 @@ from fuserec.kernels.threads import in_threads
 from fuserec.ranking import products
 from fuserec.ranking.histories import Histories, Scope
 from fuserec.ranking.search import Queries, Search, best_candidates
-from fuserec.ranking.tables import Factors, Neighbours, Table, prepared, stacked
+from fuserec.ranking.tables import Factors, Neighbours, Table, prepared, stacked, unit_rows
 from fuserec.ranking.weighting import Weighted, Weighting, weigh
 
 USERS_A_THREAD = 256
@@ -125,6 +125,10 @@ class Scorer:
     @cached_property
     def search(self) -> Search:
         return Search(self.item_vectors, self.bias, self._stack)
+
+    @cached_property
+    def unit_vectors(self) -> Floats:
+        return unit_rows(self.item_vectors)
 
     def reads_history(self, term: Term) -> bool:
         return term.table in self.factors or term.table in self.neighbours

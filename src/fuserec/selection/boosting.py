@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fuserec import progress
-from fuserec.arrays import Floats, Ints, Mask
+from fuserec.arrays import Floats, Mask
 from fuserec.kernels.threads import thread_count
 from fuserec.ranking.trees import Trees
 
 SETTINGS: dict[str, Any] = {
-    "objective": "lambdarank",
+    "objective": "binary",
     "num_iterations": 150,
-    "learning_rate": 0.05,
+    "learning_rate": 0.08,
     "num_leaves": 15,
     "min_data_in_leaf": 200,
     "feature_fraction": 0.4,
@@ -36,13 +36,12 @@ Node = dict[str, Any]
 
 
 class Examples(NamedTuple):
-    """Shortlists, one after another."""
+    """A row for each entry of some shortlists."""
 
     features: Floats
     scores: Floats
-    """The first stage's, which the trees add to."""
+    """The first stage's log odds, which the trees add to."""
     hits: Mask
-    sizes: Ints
 
 
 def learn(examples: Examples, seed: int, seconds: float = math.inf) -> Trees | None:

@@ -20,11 +20,7 @@ def main() -> None:
     settings = json.loads(sys.argv[1])
     arrays = np.load(io.BytesIO(sys.stdin.buffer.read()))
     examples = lightgbm.Dataset(
-        arrays["features"],
-        arrays["hits"],
-        group=arrays["sizes"],
-        init_score=arrays["scores"],
-        params=settings,
+        arrays["features"], arrays["hits"], init_score=arrays["scores"], params=settings
     )
     trees = lightgbm.train(settings, examples).dump_model()["tree_info"]
     json.dump([tree["tree_structure"] for tree in trees], sys.stdout)

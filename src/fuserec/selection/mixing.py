@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fuserec.arrays import Floats, Ints, Rows
 from fuserec.evaluation import Holdout
 from fuserec.evaluation.metrics import ideal_gains
+from fuserec.kernels.threads import one_blas_thread
 from fuserec.ranking import Factors, Ranker, Scorer
 from fuserec.selection.blend import Blend, part_of
 from fuserec.selection.signals import HISTORY_POWER, Signals, scorers, with_priors
@@ -22,7 +23,8 @@ LISTED = 64
 # How far a power may move on one shortlist, beyond which other items would have made the list.
 LENGTH_REACH, DEGREE_REACH, HISTORY_REACH = 0.7, 0.3, 0.5
 PULL = 5.0  # towards the start, which settles the directions that the data says little about
-MOST_EVALUATIONS = 25
+CANCELLING = 10.0  # the penalty on large terms that cancel one another
+MOST_EVALUATIONS = 30
 
 Vector = NDArray[np.float64]
 
@@ -50,7 +52,9 @@ def fit_blend(
         useful = np.flatnonzero(holdout.hits(lists).any(1) & (lists[:, 1:] >= 0).any(1))
         if not left or not len(useful):
             break
-        blend = Objective(signals, blend, scorer, holdout.take(useful), lists[useful], powers).best_blend()
+        objective = Objective(signals, blend, scorer, holdout.take(useful), lists[useful], powers)
+        with one_blas_thread():
+            blend = objective.best_blend()
     return max(tried, key=lambda one: one.score)
 
 
@@ -107,28 +111,32 @@ class Objective:
 
         count, covariance = len(self.names), self._covariance()
         least = np.array([self.signals[part_of(name)].least_weight for name in self.names])
-        bounded = np.isfinite(least)
-        axes = _whitening(covariance / max(self.start @ covariance @ self.start, 1e-20), bounded)
+        # A term that is the same throughout every list, such as repeats among new items, has nothing to say.
+        varies = covariance.diagonal() > 1e-14
+        # A step of 1 in any weight moves the scores by about their own spread.
+        variance = max(self.start @ covariance @ self.start, 1e-20)
+        units = np.sqrt(variance / np.where(varies, covariance.diagonal(), variance))
         reach = np.array([power.reach for power in self.powers])
         sharpness = self.shortlists.best_sharpness(np.tensordot(self.start.astype(np.float32), self.terms, 1))
         scale = float(self.shortlists.worth.sum()) / 4
 
         def cost(steps: Vector) -> tuple[float, Vector]:
-            weights, moves = self.start + axes @ steps[:count], steps[count:-1]
+            weights, moves = self.start + units * steps[:count], steps[count:-1]
             loss, by_weight, by_move, by_sharpness = self.evaluate(
                 weights, moves, sharpness + float(steps[-1])
             )
-            gradient = np.r_[axes.T @ by_weight, by_move, by_sharpness]
+            size, by_size = _relative_size(weights, covariance)
+            loss, by_weight = loss + CANCELLING * size, by_weight + CANCELLING * by_size
+            gradient = np.r_[units * by_weight, by_move, by_sharpness]
             return (loss + PULL * float(steps @ steps)) / scale, (gradient + 2 * PULL * steps) / scale
 
-        lower = np.r_[np.minimum((least - self.start) / axes.diagonal(), 0), -reach, SHARPNESS[0] - sharpness]
+        lower = np.r_[np.minimum((least - self.start) / units, 0), -reach, SHARPNESS[0] - sharpness]
         upper = np.r_[np.full(count, np.inf), reach, SHARPNESS[1] - sharpness]
         options = {"maxfun": MOST_EVALUATIONS, "ftol": 1e-5}
         steps = minimize(cost, np.zeros(len(lower)), jac=True, bounds=np.c_[lower, upper], options=options).x
-        weights = self.start + axes @ steps[:count]
+        weights = self.start + units * steps[:count]
         weights = np.maximum(weights / self._unit(weights), least)
-        # A term that is the same throughout every list, such as repeats among new items, has nothing to say.
-        kept = np.flatnonzero((covariance.diagonal() > 1e-14) | bounded)
+        kept = np.flatnonzero(varies | (least > 0))
         changes = {
             "item_powers": dict(self.blend.item_powers),
             "history_powers": dict(self.blend.history_powers),
@@ -155,18 +163,11 @@ class Objective:
         return max([*(learned or totals.values()), 0.01 * max(totals.values()), 1e-9])
 
 
-def _whitening(covariance: Vector, bounded: NDArray[np.bool_]) -> Vector:
-    """Axes along which a step of 1 changes the scores alike, since many terms are nearly the same.
-
-    A bounded weight keeps an axis of its own, so that its bound is one on a step.
-    """
-    spreads = np.sqrt(np.where(covariance.diagonal() > 1e-12, covariance.diagonal(), 1))
-    correlation = covariance / np.outer(spreads, spreads)
-    correlation[bounded] = correlation[:, bounded] = 0
-    np.fill_diagonal(correlation, 1)
-    values, vectors = np.linalg.eigh(correlation)
-    axes: Vector = (vectors / np.sqrt(np.maximum(values, 0) + 0.03)) @ vectors.T / spreads[:, None]
-    return axes
+def _relative_size(weights: Vector, covariance: Vector) -> tuple[float, Vector]:
+    """The sum of the weighted terms' variances over the variance of their sum, and its gradient."""
+    variance = max(float(weights @ covariance @ weights), 1e-20)
+    size = float(weights**2 @ covariance.diagonal()) / variance
+    return size, 2 * (weights * covariance.diagonal() - size * covariance @ weights) / variance
 
 
 def _powers(signals: Signals, blend: Blend, holdout: Holdout, lists: Ints) -> list[Power]:

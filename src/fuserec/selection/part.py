@@ -49,8 +49,11 @@ class Part(Settings):
     """Its first term's weight before validation, where a strong part has 1."""
     prior_power: ClassVar[float] = 0.0
     """Likewise its entry in `Blend.item_powers`."""
-    least_weight: ClassVar[float] = float("-inf")
-    """The least that validation may give each of its terms."""
+    least_weight: ClassVar[float | None] = None
+    """The least that validation may give each of its terms. By default 0, or no limit for an array.
+
+    Terms that cancel one another on the validation's histories would not on shorter or longer ones.
+    """
 
     @abstractmethod
     def table(self, data: Interactions) -> Table:

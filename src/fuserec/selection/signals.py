@@ -32,15 +32,20 @@ class Signal:
     rule: str | None = None
     prior_weight: float = 1.0
     prior_power: float = 0.0
-    least_weight: float = -np.inf
+    least_weight: float = 0.0
 
     @classmethod
     def of(cls, part: Part, data: Interactions, table: Table) -> Signal:
         table = tables.prepared(table)
         tables.check(type(part).__name__, table, len(data.users), len(data.items))
-        weightings = {"": Weighting()} if isinstance(table, np.ndarray) else part.weightings(data)
-        priors = part.prior_weight, part.prior_power, part.least_weight
-        return cls(data, table, weightings, part.reason, part.rule, *priors)
+        is_array = isinstance(table, np.ndarray)
+        weightings = {"": Weighting()} if is_array else part.weightings(data)
+        least = part.least_weight
+        if least is None:
+            least = -np.inf if is_array else 0.0
+        return cls(
+            data, table, weightings, part.reason, part.rule, part.prior_weight, part.prior_power, least
+        )
 
     @property
     def has_item_power(self) -> bool:

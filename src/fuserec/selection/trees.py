@@ -5,7 +5,7 @@ import numpy as np
 from fuserec.arrays import Rows
 from fuserec.evaluation import Holdout
 from fuserec.ranking import Pipeline, Scorer
-from fuserec.ranking.features import describe
+from fuserec.ranking.features import STANDARD_SCORE, describe
 from fuserec.ranking.info import TreeSummary
 from fuserec.ranking.pipeline import SHORTLIST
 from fuserec.ranking.trees import Trees
@@ -13,7 +13,7 @@ from fuserec.selection import boosting
 from fuserec.selection.softmax import Shortlists
 from fuserec.selection.validation import DEPTH
 
-FEWEST_USERS, FEWEST_LISTS = 500, 100  # to learn from
+FEWEST_USERS, FEWEST_HITS = 2000, 300  # with fewer, trees learn more noise than signal
 CHECKED = 0.25  # the share of the users who judge the trees
 
 
@@ -28,7 +28,7 @@ def fit_trees(
     is_judge = np.isin(holdout.histories.users, judges)
     check = holdout.take(np.flatnonzero(is_judge))
     examples, factor = _examples(scorer, holdout.take(np.flatnonzero(~is_judge)))
-    trees = boosting.learn(examples, seed, seconds) if len(examples.sizes) >= FEWEST_LISTS else None
+    trees = boosting.learn(examples, seed, seconds) if examples.hits.sum() >= FEWEST_HITS else None
     if trees is None:
         return None
     trees = trees._replace(leaves=trees.leaves / np.float32(factor))
@@ -47,5 +47,6 @@ def _examples(scorer: Scorer, holdout: Holdout) -> tuple[boosting.Examples, floa
     features, _ = describe(scorer, holdout.histories.take(useful), shortlists, scores[listed])
     lists = Shortlists(hits.astype(np.float32), listed)
     factor = lists.best_sharpness(np.where(listed, scores, 0)) if len(useful) else 1.0
-    standard = features[:, -1]
-    return boosting.Examples(features, factor * standard, hits[listed], shortlists.sizes), factor
+    logits = factor * features[:, STANDARD_SCORE]
+    logits += np.log((hits.sum() + 1) / (np.exp(logits).sum() + 1))
+    return boosting.Examples(features, logits, hits[listed]), factor

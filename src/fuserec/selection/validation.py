@@ -20,6 +20,8 @@ from fuserec.selection.part import has
 DEPTH = 20
 METRIC = f"ndcg@{DEPTH}"
 SHARE = 0.1
+AMPLE_USERS, WIDER_SHARE = 200, 0.25  # with fewer users in the latest tenth, more is held out
+RETURNING = 0.02  # the least share of the users that a split by time must score
 FEWEST_USERS, FEWEST_PAIRS = 30, 200  # below which a choice would be mostly luck
 
 
@@ -29,31 +31,42 @@ class Validation:
     holdouts: Mapping[Scope, Holdout]
     """For each list that enough of the held-out events can judge."""
     by: str
+    share: float = SHARE
     report: Callable[[float], None] = lambda score: None
     """Takes the score of each check of a training, and may raise to end it."""
 
     @classmethod
     def of(cls, data: Interactions, seed: int) -> Validation | None:
         """Looking forward if that leaves enough users to score, else at random. None for a tiny log."""
-        ways: list[SplitBy] = ["time", "last", "random"] if has(data, "order") else ["random"]
-        for by in ways:
-            try:
-                train, held = data.split(SHARE, by, seed)
-            except FuserecError:
-                continue
-            validation = cls.on(train, held, by)
-            if validation is not None:
-                return validation
-        return None
+        if not has(data, "order"):
+            return cls._split(data, "random", seed)
+        # Where each event is a step of its own, the next one is what matters.
+        by_time = None if data.events.ordered else cls._by_time(data, seed)
+        return by_time or cls._split(data, "last", seed) or cls._split(data, "random", seed)
+
+    @classmethod
+    def _by_time(cls, data: Interactions, seed: int) -> Validation | None:
+        """None if hardly anyone returns, as in a log of sessions."""
+        found = cls._split(data, "time", seed)
+        if found is None or len(found.holdout) < AMPLE_USERS:
+            found = cls._split(data, "time", seed, WIDER_SHARE) or found
+        return found if found and len(found.holdout) >= RETURNING * len(found.train.users) else None
+
+    @classmethod
+    def _split(cls, data: Interactions, by: SplitBy, seed: int, share: float = SHARE) -> Validation | None:
+        try:
+            train, held = data.split(share, by, seed)
+        except FuserecError:
+            return None
+        found = cls.on(train, held, by)
+        return found and replace(found, share=share)
 
     @classmethod
     def on(cls, train: Interactions, held: Interactions, by: str) -> Validation | None:
         """None if too little of `held` can be scored."""
-        scopes: tuple[Scope, ...] = (
-            get_args(Scope)
-            if len(train.events.targets) > len(train.events.targets.pairs.indices)
-            else ("new",)
-        )
+        targets = train.events.targets
+        has_repeats = len(targets) > len(targets.pairs.indices)
+        scopes: tuple[Scope, ...] = get_args(Scope) if has_repeats else ("new",)
         holdouts = {scope: Holdout.of(train, held, scope) for scope in scopes}
         enough = {
             scope: holdout
@@ -78,7 +91,13 @@ class Validation:
     def summary(self, **scores: float) -> ValidationSummary:
         popular = self.score(Scorer(len(self.train.items), bias=popularity(self.train)))
         scores = {**scores, "popularity": popular}
-        return {"by": self.by, "users": len(self.holdout), "metric": METRIC, "scores": scores}
+        return {
+            "by": self.by,
+            "share": self.share,
+            "users": len(self.holdout),
+            "metric": METRIC,
+            "scores": scores,
+        }
 
 
 def sampled(holdout: Holdout, count: int) -> Holdout:
