@@ -65,4 +65,4 @@ def cosines(
             out[place, offset] = best
             out[place, offset + 1] = (best + second + third) / 3 if len(items) >= 3 else mean
             out[place, offset + 2] = mean
-            out[place, offset + 3] = max(squares / len(items) - mean * mean, 0) ** 0.5
+            out[place, offset + 3] = np.sqrt(np.abs(squares / len(items) - mean * mean))
