@@ -36,7 +36,7 @@ def costly(model):
 
 def test_it_reports_each_part_and_beats_popularity(rec):
     scores = rec.info["validation"]["scores"]
-    assert set(scores) == {"auto", "walk", "ridge", "hfgcl", "popularity"}
+    assert set(scores) == {"auto", "walk", "ridge", "spectral", "hfgcl", "popularity"}
     assert scores["auto"] == max(scores.values())
     ours, popular = (fuserec.evaluate(one, TEST)["ndcg@20"] for one in (rec, fuserec.Popular().fit(TRAIN)))
     assert ours > 1.5 * popular
@@ -57,7 +57,7 @@ def test_a_part_that_earns_no_weight_is_not_trained_again_or_stored(monkeypatch)
 
     monkeypatch.setattr(HFGCL, "learn", noise)
     data = synthetic(4000, 500, 100_000)
-    rec = Auto(trees=False).fit(data, device="cpu")
+    rec = Auto(trees=False, spectral=None).fit(data, device="cpu")
     assert chosen(rec).hfgcl is None and not rec.scorer.factors and not rec.state
     assert sizes and len(data) not in sizes
 
@@ -78,6 +78,7 @@ def test_only_a_large_catalogue_is_pruned(monkeypatch):
 
 def test_a_huge_catalogue_goes_without_regressions_unless_nothing_else_is_left(monkeypatch):
     monkeypatch.setattr(sparse, "MOST_ITEMS", 100)
+    monkeypatch.setattr(spectral, "LARGE_CATALOGUE", 100)
     assert costly(Auto(hfgcl=None).resolved(TRAIN)) == ["walk"]
     assert costly(Auto(hfgcl=None, ridge=Ridge()).resolved(TRAIN)) == ["walk", "ridge"]
     assert costly(chosen(Auto(walk=None, hfgcl=None, trees=False).fit(TRAIN))) == ["ridge"]

@@ -130,7 +130,10 @@ class Ensemble(Model):
         share = min(int(validation.holdout.relevant.sum()) / (SHARE * len(old)), 1.0)
         validation, trials = validation.sample(SCORES_AN_UPDATE), model._sized("trial", old, chosen)
         probed = {
-            name: key for name, part in parts.items() for key in part.ladders if f"{name}.{key}" in chosen
+            name: key
+            for name, part in parts.items()
+            for key in part.ladders
+            if f"{name}.{key}" in chosen and isinstance(getattr(part, key), float)  # a size stays
         }
         signals = {
             name: Signal.of(part, old, part.previous_table(previous, run))

@@ -24,7 +24,7 @@ class Auto(Ensemble):
     recent_short: RecentPopularity | None = RecentPopularity(lifetime=0.01)
     recent_medium: RecentPopularity | None = RecentPopularity(lifetime=0.05)
     recent_long: RecentPopularity | None = RecentPopularity(lifetime=0.2)
-    latest: LatestPopularity | None = LatestPopularity()
+    recent_baskets: LatestPopularity | None = LatestPopularity()
     repeats: Repeats | None = Repeats()
     repeat_rate: RepeatRate | None = RepeatRate()
     transitions: Transitions | None = Transitions()
