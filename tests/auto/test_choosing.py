@@ -9,7 +9,7 @@ import fuserec
 from fuserec import Auto, FuserecError
 from fuserec.auto import pruning
 from fuserec.datasets.synthetic import shop, synthetic
-from fuserec.models import HFGCL, sparse
+from fuserec.models import HFGCL, sparse, spectral
 from fuserec.models.base import Learned
 from fuserec.models.sparse import Ridge
 from fuserec.ranking import Factors, Scorer
@@ -81,7 +81,7 @@ def test_a_huge_catalogue_goes_without_regressions_unless_nothing_else_is_left(m
     monkeypatch.setattr(spectral, "LARGE_CATALOGUE", 100)
     assert costly(Auto(hfgcl=None).resolved(TRAIN)) == ["walk"]
     assert costly(Auto(hfgcl=None, ridge=Ridge()).resolved(TRAIN)) == ["walk", "ridge"]
-    assert costly(chosen(Auto(walk=None, hfgcl=None, trees=False).fit(TRAIN))) == ["ridge"]
+    assert costly(chosen(Auto(walk=None, spectral=None, hfgcl=None, trees=False).fit(TRAIN))) == ["ridge"]
 
 
 def test_what_is_given_is_left_alone():
@@ -94,7 +94,7 @@ def test_what_is_given_is_left_alone():
 
 def test_a_log_too_small_to_validate_gets_every_part():
     rec = QUICK.fit(log_of(scattered(30)), device="cpu")
-    assert rec.info["validation"] is None and costly(chosen(rec)) == ["walk", "ridge", "hfgcl"]
+    assert rec.info["validation"] is None and costly(chosen(rec)) == ["walk", "ridge", "spectral", "hfgcl"]
 
 
 def test_the_smallest_budget_gives_the_walk_alone():
@@ -143,7 +143,7 @@ def test_the_budget_holds_on_a_log_of_events_and_leaves_all_three_lists(budget, 
 
 def test_refusals(monkeypatch):
     with pytest.raises(FuserecError, match="at least one"):
-        Auto(walk=None, ridge=None, hfgcl=None).fit(TRAIN)
+        Auto(walk=None, ridge=None, spectral=None, hfgcl=None).fit(TRAIN)
     monkeypatch.setenv("WORLD_SIZE", "2")
     with pytest.raises(FuserecError, match="--model hfgcl"):
         Auto().fit(TRAIN)

@@ -14,6 +14,7 @@ from fuserec import Auto
 from fuserec.cli import main
 from fuserec.cli.summary import summary
 from fuserec.datasets.synthetic import synthetic
+from fuserec.models.popularity import LatestPopularity
 from fuserec.models.sparse import Ridge
 from fuserec.selection import mixing, signals
 from fuserec.selection.blend import Blend
@@ -67,7 +68,8 @@ def test_a_part_that_the_log_cannot_feed_is_never_learned(log, lacks, monkeypatc
     for kind, table in {type(part): type(part).table for part in parts}.items():
         monkeypatch.setattr(kind, "table", lambda self, *a, f=table: learned.add(type(self)) or f(self, *a))
     rec = LINEAR.fit(log)
-    assert learned == {type(part) for part in parts if lacks.isdisjoint(part.needs)}
+    fed = {type(part) for part in parts if lacks.isdisjoint(part.needs)}
+    assert learned == (fed if "times" in lacks else fed - {LatestPopularity})  # which stands in for times
     assert list(rec.pipelines) == (["new"] if "repeats" in lacks else ["new", "any", "seen"])
 
 
@@ -83,7 +85,10 @@ def test_it_learns_order(fitted):
 
 def test_it_learns_repeats(fitted):
     rec, test = fitted["habits"]
-    assert fuserec.evaluate(rec, test, 2, include_seen=True)["recall@2"] > 0.37  # of about 0.45
+    # Counting is the best that can be done here, and 500 users leave a standard error of 6%.
+    counting = fuserec.Frequent().fit(rec.data)
+    ours, best = (fuserec.evaluate(one, test, 2, include_seen=True)["recall@2"] for one in (rec, counting))
+    assert ours > 0.95 * best > 0.33
     for flag in ("include_seen", "only_seen"):
         assert items_of(rec.recommend_from_history([9, 50, 50, 7, 50, 30], 1, **{flag: True})) == [50]
         assert main_reason(rec, None, 50, history=[9, 50, 50, 7, 50, 30], **{flag: True}) == "own history"
