@@ -40,6 +40,7 @@ class Ensemble(Model):
 
     @property
     def parts(self) -> dict[str, Part]:
+        """The parts that are not None, by name."""
         return {name: value for name, value in self if isinstance(value, Part)}
 
     def resolved(self, data: Interactions) -> Self:

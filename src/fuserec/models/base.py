@@ -154,7 +154,16 @@ class Model(Settings):
         began: float,
         previous: Recommender | None = None,
     ) -> Recommender:
-        """The last step of a fit or an update: learn the tables, and put the lists together."""
+        """The last step of a fit or an update: learn the tables, and put the lists together.
+
+        Args:
+            data: The whole log.
+            run: The options of `fit`.
+            info: What to record about the fit.
+            trees: Each list's second stage, if it has one.
+            began: The `time.perf_counter()` at which the fit began.
+            previous: In an update, the model so far.
+        """
         from fuserec.ranking import Pipeline, Recommender
         from fuserec.selection.fallback import choose_fallback
 

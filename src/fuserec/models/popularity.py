@@ -67,7 +67,7 @@ class RecentPopularity(Part):
 
 
 class LatestPopularity(Part):
-    """The same for a log with an order and no times: an event fades with each later basket of its user."""
+    """Recent popularity with an order and no times: an event fades with each later basket of its user."""
 
     needs = ("order",)
     cost = None

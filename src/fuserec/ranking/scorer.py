@@ -52,7 +52,11 @@ class Scorer:
         self.item_vectors = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
 
     def with_terms(self, terms: Iterable[Term]) -> Scorer:
-        """Another sum over the same tables, which are shared and not copied."""
+        """Another sum over the same tables, which are shared and not copied.
+
+        Args:
+            terms: Each names one of the tables.
+        """
         scorer = copy(self)
         scorer.terms = tuple(terms)
         for derived in ("weightings", "bias", "search", "_weights", "_neighbour_weights"):
@@ -67,7 +71,15 @@ class Scorer:
         allowed: Mask | None = None,
         ranker: Ranker | None = None,
     ) -> tuple[Ints, Floats]:
-        """Each history's best items and their scores. Ties go to the lower item, and -1 pads a short list."""
+        """Each history's best items and their scores. Ties go to the lower item, and -1 pads a short list.
+
+        Args:
+            histories: Whom to score for.
+            k: The length of each list.
+            scope: Which of a user's items compete: "new", "any" or "seen".
+            allowed: A flag for each item, or None for all.
+            ranker: What searches in place of `top_k`.
+        """
         if scope != "seen":
             return (ranker or Scorer.top_k)(self, self.queries(histories, scope), k, allowed)
         candidates = histories.repeatable()
@@ -77,10 +89,22 @@ class Scorer:
         return best_candidates(candidates, scores, min(k, self.size))
 
     def top_k(self, queries: Queries, k: int, allowed: Mask | None = None) -> tuple[Ints, Floats]:
+        """Each query's best items and their scores, by the exact search.
+
+        Args:
+            queries: What the method `queries` gave.
+            k: The length of each list.
+            allowed: A flag for each item, or None for all.
+        """
         return self.search.top_k(queries, k, allowed)
 
     def queries(self, histories: Histories, scope: Scope = "new") -> Queries:
-        """All the terms of each history, gathered into one vector and one sum of item-item rows."""
+        """All the terms of each history, gathered into one vector and one sum of item-item rows.
+
+        Args:
+            histories: Whom to score for.
+            scope: With "new", the items that a user has had are excluded.
+        """
         weighted = weigh(histories, self.weightings)
         vectors = self._vectors(histories.users, weighted)
         if not self.neighbours:
@@ -91,11 +115,20 @@ class Scorer:
         return Queries(vectors, histories.excluded(scope), Rows(indptr, rows), amounts)
 
     def user_vectors(self, histories: Histories) -> Floats:
-        """What `item_vectors` are multiplied by."""
+        """What `item_vectors` are multiplied by.
+
+        Args:
+            histories: Whom to score for.
+        """
         return self._vectors(histories.users, weigh(histories, self.weightings))
 
     def term_scores(self, histories: Histories, candidates: Rows) -> Floats:
-        """A row for each candidate and a column for each term, before the term's weight."""
+        """A row for each candidate and a column for each term, before the term's weight.
+
+        Args:
+            histories: Whom to score for.
+            candidates: A row of items for each history.
+        """
         scores = np.empty((len(candidates.indices), len(self.terms)), np.float32)
 
         def fill(first: int, last: int) -> None:
@@ -108,6 +141,7 @@ class Scorer:
 
     @property
     def term_weights(self) -> Floats:
+        """The weight of each term."""
         return np.array([term.weight for term in self.terms], np.float32)
 
     @cached_property
@@ -124,13 +158,20 @@ class Scorer:
 
     @cached_property
     def search(self) -> Search:
+        """The exact search over these tables."""
         return Search(self.item_vectors, self.bias, self._stack)
 
     @cached_property
     def unit_vectors(self) -> Floats:
+        """`item_vectors` at length 1."""
         return unit_rows(self.item_vectors)
 
     def reads_history(self, term: Term) -> bool:
+        """Whether a term depends on the user.
+
+        Args:
+            term: One of `terms`.
+        """
         return term.table in self.factors or term.table in self.neighbours
 
     @cached_property

@@ -70,6 +70,7 @@ class Neighbours(NamedTuple):
 
     @property
     def is_dense(self) -> bool:
+        """Whether every row is whole."""
         return len(self.weights) > len(self.rows.indices)
 
     def column(self, past: Ints, item: int) -> Floats:

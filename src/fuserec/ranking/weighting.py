@@ -37,6 +37,7 @@ class Weighting(NamedTuple):
 
     @property
     def fades(self) -> bool:
+        """Whether earlier events count for less."""
         return self.decay != 1 or self.lifetime is not None
 
 

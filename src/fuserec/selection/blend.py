@@ -6,7 +6,7 @@ from fuserec.settings import Settings
 
 
 class Blend(Settings):
-    """With no weights, it is yet to be fitted.
+    """The weights that make one score from several tables. With none, it is yet to be fitted.
 
     Lengths, degrees and history sizes are relative to typical ones, and item-item weights are scaled so that
     a typical best score is 1. So a blend that was fitted on part of a log suits all of it.

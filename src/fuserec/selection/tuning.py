@@ -85,6 +85,9 @@ def tune(
         seconds: No trial but the first starts after this long.
         vary: In place of the usual space, each setting's values, or its range as "0.1..0.5".
         output: The settings file, which holds the best so far. The trials are kept beside it, for a resume.
+        seed: Fixes the held-out part, the search and each training.
+        device: cpu, cuda, cuda:1 and so on, or auto for a GPU if there is one.
+        kernels: tuned, float32 (tuned, with no bfloat16) or plain (ordinary PyTorch).
     """
     began, run = time.monotonic(), Run(seed, device, kernels)
     if not isinstance(trials, int) or trials < 1 or not (seconds is None or seconds > 0):

@@ -67,6 +67,7 @@ class Protocol:
 
     @property
     def ks(self) -> list[int]:
+        """The distinct values of `k`, in rising order."""
         return sorted(set(self.k)) if isinstance(self.k, Iterable) else [self.k]
 
     @property
@@ -76,6 +77,7 @@ class Protocol:
 
     @property
     def seed_list(self) -> list[int]:
+        """The distinct seeds that `seeds` stands for."""
         seeds = self.seeds if isinstance(self.seeds, Iterable) else range(self.seeds)
         return list(dict.fromkeys(int(Run(seed, kernels=self.kernels).seed) for seed in seeds))
 

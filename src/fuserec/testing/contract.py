@@ -49,7 +49,11 @@ class ModelContract:
 
     @classmethod
     def quick(cls, **changes: Any) -> Model:
-        """The model under test, with the changes if it is trained."""
+        """The model under test, with the changes if it is trained.
+
+        Args:
+            **changes: Settings, by name.
+        """
         if not isinstance(cls.model, Trained):
             return cls.model
         small = {name: value for name, value in QUICK.items() if name not in cls.model.model_fields_set}
@@ -57,7 +61,11 @@ class ModelContract:
 
     @classmethod
     def suited(cls, data: Interactions) -> Interactions:
-        """The log, with times if the model needs them."""
+        """The log, with times if the model needs them.
+
+        Args:
+            data: The log.
+        """
         return timed(data) if getattr(cls.model, "needs", ()) else data
 
     @pytest.fixture(scope="class")
@@ -78,7 +86,12 @@ class ModelContract:
         return cls.quick().fit(parts[0], device="cpu")
 
     def assert_follows(self, lists: pa.Table, clusters: Any) -> None:
-        """Most of the listed items are in these clusters, where chance would give one in twenty."""
+        """Most of the listed items are in these clusters, where chance would give one in twenty.
+
+        Args:
+            lists: A table of recommendations.
+            clusters: The cluster that each row should be in.
+        """
         assert not any(lists["fallback"].to_pylist())
         if self.personal:
             assert np.mean(lists["item_id"].to_numpy() % CLUSTERS == clusters % CLUSTERS) > 0.5

@@ -66,6 +66,7 @@ class Run:
 
     @property
     def seconds_left(self) -> float:
+        """Until the deadline."""
         return self.deadline - time.monotonic()
 
 
