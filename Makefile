@@ -6,7 +6,7 @@ LOWEST = .venv/lowest
 QUIET_THREADS = OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1
 PYTEST = pytest -q -n 2 --dist loadfile
 
-.PHONY: demo test generic lowest lint bench gpu
+.PHONY: demo test generic lowest lint docs bench gpu
 
 demo: .venv/ready
 	$(BIN)/fuserec demo
@@ -28,6 +28,9 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/ready
+	$(BIN)/python docs/reference.py
 
 bench: .venv/ready
 	$(BIN)/pip install -q -c constraints.txt -e '.[bench]'
