@@ -53,9 +53,8 @@ def main():
     parser.add_argument("--millions", type=float, nargs="*", default=[1, 10])
     parser.add_argument("--shapes", action="store_true")
     options = parser.parse_args()
-    print(
-        "| Log | Events | Seconds | Peak GB | Seconds to recommend for its first user |\n|---|--:|--:|--:|--:|"
-    )
+    print("| Log | Events | Seconds | Peak GB | Seconds to recommend for its first user |")
+    print("|---|--:|--:|--:|--:|")
     for name, log in shapes() if options.shapes else ():
         measure(name, log)
     for millions in options.millions:

@@ -21,7 +21,7 @@ log = pandas.read_csv(sys.argv[1]).rename(columns={"user": "user_id", "item": "i
 log = log.assign(weight=1, datetime=pandas.to_datetime(log.index, unit="s"))
 dataset = Dataset.construct(log[["user_id", "item_id", "weight", "datetime"]])
 model = SASRecModel(
-    n_blocks=2, n_heads=1, n_factors=64, session_max_len=50, loss="softmax", epochs=int(sys.argv[2]), verbose=0
+    n_blocks=2, n_heads=1, n_factors=64, session_max_len=50, loss="softmax", epochs=int(sys.argv[2])
 )
 began = time.perf_counter()
 model.fit(dataset)

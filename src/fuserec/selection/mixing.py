@@ -160,7 +160,7 @@ class Objective:
         for name, weight in zip(self.names, weights, strict=True):
             totals[part_of(name)] += abs(weight)
         learned = [total for part, total in totals.items() if self.signals[part].has_item_power]
-        return max([*(learned or totals.values()), 0.01 * max(totals.values()), 1e-9])
+        return max([*(learned or totals.values()), 0.2 * max(totals.values()), 1e-9])
 
 
 def _relative_size(weights: Vector, covariance: Vector) -> tuple[float, Vector]:
