@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fuserec.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from fuserec.auto import Auto as Auto
     from fuserec.data import Interactions as Interactions
@@ -18,8 +20,6 @@ if TYPE_CHECKING:
     from fuserec.studies import compare as compare
     from fuserec.studies import report as report
     from fuserec.studies import study as study
-
-__version__ = "0.1.0"
 
 # Names load on first use, so that a program pays only for the part it needs.
 _HOMES = {
@@ -43,10 +43,14 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"fuserec.{_HOMES[name]}"), name)
-    if name[:1].isupper() and name in (models := import_module("fuserec.models")).__all__:
-        return getattr(models, name)
+    if name[:1].isupper() and name in _model_classes():
+        return getattr(import_module("fuserec.models"), name)
     raise AttributeError(f"module 'fuserec' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, *filter(lambda name: name[0].isupper(), import_module("fuserec.models").__all__)]
+    return [*_HOMES, *_model_classes()]
+
+
+def _model_classes() -> list[str]:
+    return [name for name in import_module("fuserec.models").__all__ if name[0].isupper()]

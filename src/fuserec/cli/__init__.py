@@ -9,8 +9,8 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError
 
-from fuserec import __version__
 from fuserec.errors import FuserecError
+from fuserec.version import __version__
 
 app = App(
     name="fuserec",

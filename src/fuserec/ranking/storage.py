@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fuserec import __version__, files
+from fuserec import files
 from fuserec.arrays import Floats, Rows
 from fuserec.data import Events, Ids, Interactions, Kinds
 from fuserec.data.events import NO_BASKET
@@ -24,6 +24,7 @@ from fuserec.ranking.scorer import Scorer, Term
 from fuserec.ranking.tables import LARGEST, Factors, Neighbours, Table
 from fuserec.ranking.trees import Trees
 from fuserec.ranking.weighting import Form, Weighting
+from fuserec.version import __version__
 
 FORMAT = 2
 FILE = files.MODEL_FILE

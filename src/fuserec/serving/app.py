@@ -11,7 +11,6 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse
 
-from fuserec import __version__
 from fuserec.errors import FuserecError
 from fuserec.ranking.requests import EventError
 from fuserec.serving.guard import RequireToken, clean_token
@@ -19,6 +18,7 @@ from fuserec.serving.live import LiveModel
 from fuserec.serving.metrics import Metrics, Timed
 from fuserec.serving.routes import add_routes
 from fuserec.serving.schemas import MOST_BYTES, Problem
+from fuserec.version import __version__
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from fuserec import __version__, ops
+from fuserec import ops
 from fuserec.data import Interactions
 from fuserec.datasets.synthetic import shop, synthetic
 from fuserec.errors import FuserecError
@@ -17,6 +17,7 @@ from fuserec.studies.entries import Entry
 from fuserec.studies.folder import Result
 from fuserec.studies.meter import Meter, hardware
 from fuserec.training.run import Run
+from fuserec.version import __version__
 
 
 class Runner:
