@@ -16,7 +16,7 @@ from fuserec.errors import FuserecError
 from fuserec.evaluation.metrics import PerUser, metrics, ndcg
 from fuserec.io.reading import as_log
 from fuserec.ranking import Histories, Pipeline, Ranker, Recommender, Scope, Scorer
-from fuserec.ranking.histories import scope_of
+from fuserec.ranking.filters import scope_of
 
 CELLS_AT_ONCE = 1 << 18  # users times k
 

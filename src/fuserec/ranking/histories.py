@@ -8,16 +8,9 @@ import numpy as np
 
 from fuserec.arrays import Ints, Mask, Rows
 from fuserec.data import Events, Interactions
-from fuserec.errors import FuserecError
 
 Scope = Literal["new", "any", "seen"]
 """Which items compete in a list: those that the user has not had, all, or those that they have had."""
-
-
-def scope_of(include_seen: bool, only_seen: bool) -> Scope:
-    if include_seen and only_seen:
-        raise FuserecError("Ask either to include seen items or for only those, not for both.")
-    return "seen" if only_seen else "any" if include_seen else "new"
 
 
 class Histories(NamedTuple):

@@ -19,7 +19,8 @@ from fuserec.data import Id, Interactions
 from fuserec.data.arrow import take, text_array, to_arrow
 from fuserec.errors import FuserecError
 from fuserec.ranking import explanation, export, requests, storage, tables
-from fuserec.ranking.histories import Histories, Scope, scope_of
+from fuserec.ranking.filters import allowed_items, scope_of
+from fuserec.ranking.histories import Histories, Scope
 from fuserec.ranking.index import Index
 from fuserec.ranking.info import Info
 from fuserec.ranking.pipeline import Pipeline
@@ -167,9 +168,8 @@ class Recommender:
         items, scores = self.pipeline(scope).rank(histories, k, scope, allowed, ranker)
         cold = histories.is_empty
         if np.count_nonzero(cold):
-            items[cold], scores[cold] = self._fallback.rank(
-                histories.take(np.flatnonzero(cold)), k, scope, allowed
-            )
+            cold_histories = histories.take(np.flatnonzero(cold))
+            items[cold], scores[cold] = self._fallback.rank(cold_histories, k, scope, allowed)
         return Lists(items, scores, cold)
 
     def pipeline(self, scope: Scope) -> Pipeline:
@@ -285,7 +285,8 @@ class Recommender:
     def _stream(
         self, audience: Audience, k: int, allow: Several | None, deny: Several | None, scope: Scope
     ) -> Iterator[pa.Table]:
-        k, allowed = requests.checked_k(k), requests.allowed_items(self.data.items, allow, deny)
+        k = requests.checked_k(k)
+        allowed = allowed_items(self.data.items, allow, deny)
         histories, count = audience.histories, len(audience.histories.rows)
         ids = self.data.users.as_given if audience.ids is None else audience.ids
         places = histories.users if audience.ids is None else np.arange(count)
@@ -307,9 +308,8 @@ class Recommender:
 
     @cached_property
     def _fallback(self) -> Scorer:
-        return Scorer(
-            self.scorer.size, bias=popularity(self.data) if self.fallback is None else self.fallback
-        )
+        scores = popularity(self.data) if self.fallback is None else self.fallback
+        return Scorer(self.scorer.size, bias=scores)
 
     @cached_property
     def _item_similarity(self) -> Similarity:

@@ -1,4 +1,4 @@
-"""From the ids, events and filters that a caller gives to the numbers that a scorer takes."""
+"""From the ids and events that a caller gives to the numbers that a scorer takes."""
 
 import os
 import warnings
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 import numpy as np
 import pyarrow as pa
 
-from fuserec.arrays import Ints, Mask, Rows
+from fuserec.arrays import Ints, Rows
 from fuserec.data import Events, Id, Ids, Interactions, Kinds, joining
 from fuserec.data.moments import Moment, nanoseconds
 from fuserec.errors import FuserecError
@@ -74,18 +74,6 @@ def checked_k(k: int) -> int:
     if not isinstance(k, Integral) or k < 1:
         raise FuserecError(f"k must be a whole number of at least 1, not {k!r}.")
     return int(k)
-
-
-def allowed_items(items: Ids, allow: Several | None, deny: Several | None) -> Mask | None:
-    """Which items pass the filters, or None if there are none."""
-    if allow is None and deny is None:
-        return None
-    allowed = np.full(len(items), allow is None)
-    for asked, value, where in ((allow, True, "allow list"), (deny, False, "deny list")):
-        if asked is not None:
-            numbers = _numbers(items, listed(asked), where)
-            allowed[numbers[numbers >= 0]] = value
-    return allowed
 
 
 def is_log(source: Any, items: Ids) -> bool:
@@ -163,7 +151,7 @@ def _fresh_events(data: Interactions, history: list[Id | Event]) -> tuple[Events
     for event in events:
         if "item" not in event or not event.keys() <= {"item", "time", "kind"}:
             raise EventError(f"An event has an item, and may have a time and a kind, unlike {event!r}.")
-    items = _numbers(data.items, [event["item"] for event in events], "history")
+    items = item_numbers(data.items, [event["item"] for event in events], "history")
     events = [event for event, item in zip(events, items.tolist(), strict=True) if item >= 0]
     items, times = items[items >= 0], _times(events, data.last_time)
     names = [_kind(event, data.events.kinds) for event in events]
@@ -220,7 +208,8 @@ def _kind_names(kinds: Kinds) -> tuple[str, ...]:
     return tuple(dict.fromkeys(kinds.names + kinds.targets))
 
 
-def _numbers(items: Ids, asked: list[Id], where: str) -> Ints:
+def item_numbers(items: Ids, asked: list[Id], where: str) -> Ints:
+    """The number of each. An unknown one gets -1, and a warning says where it was given."""
     numbers = items.find(asked)
     _warn_of([one for one, number in zip(asked, numbers.tolist(), strict=True) if number < 0], where)
     return numbers
@@ -229,6 +218,8 @@ def _numbers(items: Ids, asked: list[Id], where: str) -> Ints:
 def _warn_of(unknown: list[Id], where: str) -> None:
     distinct = list(dict.fromkeys(unknown))
     if distinct:
-        named = ", ".join(map(repr, distinct[:10])) + ", ..." * (len(distinct) > 10)
-        message = f"Ignored {len(distinct):,} unknown item{'s' * (len(distinct) > 1)} in the {where}: {named}"
+        noun = "item" if len(distinct) == 1 else "items"
+        examples = ", ".join(map(repr, distinct[:10]))
+        more = ", ..." if len(distinct) > 10 else ""
+        message = f"Ignored {len(distinct):,} unknown {noun} in the {where}: {examples}{more}"
         warnings.warn(message, UnknownIdsWarning, stacklevel=5)

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import numpy as np
 
 from fuserec.ranking import Histories, Recommender, Scope, requests
-from fuserec.ranking.histories import scope_of
+from fuserec.ranking.filters import allowed_items, scope_of
 from fuserec.serving.schemas import Event, Filtered, ForMany, ForOne, Why
 
 Json = dict[str, Any]
@@ -15,41 +15,45 @@ Json = dict[str, Any]
 
 class Answers:
     def __init__(self, rec: Recommender) -> None:
-        """Also does the work that the first requests would otherwise wait for."""
         # Ids are always text, because many JSON readers round long integers.
         users, items = (replace(ids, integer=False) for ids in (rec.data.users, rec.data.items))
         self.rec = replace(rec, data=replace(rec.data, users=users, items=items), state={})
         self._ids = items.text.to_pylist()
         self._titles = None if rec.data.titles is None else rec.data.titles.to_pylist()
+        self._warm_up()
+
+    def _warm_up(self) -> None:
+        """Do the work that the first requests would otherwise wait for."""
         self.recommend(ForOne(user="", deny=self._ids[:1]))
         for scope in get_args(Scope):
             self.rec.rank(Histories.of(self.rec.data, np.array([0])), 1, scope)
-        self.explain(Why(user=users.text[0].as_py(), item=self._ids[0], history=[self._ids[0]]))
+        user, item = self.rec.data.users.text[0].as_py(), self._ids[0]
+        self.explain(Why(user=user, item=item, history=[item]))
 
-    def recommend(self, question: ForOne) -> Json:
-        audience = requests.of_history(self.rec.data, question.user, self._known_events(question.history))
-        [answer] = self._lists([question.user], audience.histories, question)
-        asked = [*map(_item_of, question.history), *(question.allow or ()), *question.deny]
+    def recommend(self, request: ForOne) -> Json:
+        audience = requests.of_history(self.rec.data, request.user, self._known_events(request.history))
+        [answer] = self._lists([request.user], audience.histories, request)
+        asked = [*map(_item_of, request.history), *(request.allow or ()), *request.deny]
         return answer | {"unknown_items": self.unknown(asked)}
 
-    def batch(self, question: ForMany) -> Json:
-        unknown = self.unknown([*(question.allow or ()), *question.deny])
-        return {"results": self.lists(question.users, question), "unknown_items": unknown}
+    def batch(self, request: ForMany) -> Json:
+        unknown = self.unknown([*(request.allow or ()), *request.deny])
+        return {"results": self.lists(request.users, request), "unknown_items": unknown}
 
-    def explain(self, question: Why) -> Json:
+    def explain(self, request: Why) -> Json:
         shares = self.rec.explain(
-            question.user,
-            question.item,
-            history=self._known_events(question.history),
-            include_seen=question.include_seen,
-            only_seen=question.only_seen,
+            request.user,
+            request.item,
+            history=self._known_events(request.history),
+            include_seen=request.include_seen,
+            only_seen=request.only_seen,
         ).to_pylist()
         score = sum(share["contribution"] for share in shares)
-        unknown = self.unknown(list(map(_item_of, question.history)))
+        unknown = self.unknown(list(map(_item_of, request.history)))
         return {"score": score, "contributions": shares, "unknown_items": unknown}
 
-    def lists(self, users: Sequence[str], how: Filtered) -> list[Json]:
-        return self._lists(users, requests.of_users(self.rec.data, users).histories, how)
+    def lists(self, users: Sequence[str], filters: Filtered) -> list[Json]:
+        return self._lists(users, requests.of_users(self.rec.data, users).histories, filters)
 
     def known(self, items: list[str]) -> list[str]:
         """The library would warn of the others, and a warning cannot be tied to one thread's request."""
@@ -64,12 +68,13 @@ class Answers:
         known = [history[place] for place in np.flatnonzero(numbers >= 0)]
         return [one if isinstance(one, str) else one.model_dump() for one in known]
 
-    def _lists(self, users: Sequence[str | None], histories: Histories, how: Filtered) -> list[Json]:
-        allow = None if how.allow is None else self.known(how.allow)
-        allowed = requests.allowed_items(
-            self.rec.data.items, allow, self.known(how.deny) if how.deny else None
+    def _lists(self, users: Sequence[str | None], histories: Histories, filters: Filtered) -> list[Json]:
+        allow = None if filters.allow is None else self.known(filters.allow)
+        deny = self.known(filters.deny) if filters.deny else None
+        allowed = allowed_items(self.rec.data.items, allow, deny)
+        lists = self.rec.rank(
+            histories, filters.k, scope_of(filters.include_seen, filters.only_seen), allowed
         )
-        lists = self.rec.rank(histories, how.k, scope_of(how.include_seen, how.only_seen), allowed)
         return [
             {"user_id": user, "fallback": fallback, "items": self._ranked(items, scores)}
             for user, items, scores, fallback in zip(users, *(part.tolist() for part in lists), strict=True)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from fuserec.data.moments import nanoseconds
-from fuserec.ranking.histories import scope_of
+from fuserec.ranking.filters import scope_of
 
 MOST_BYTES = 1 << 20  # of a request's body
 MOST_K = 1000
