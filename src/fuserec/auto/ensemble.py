@@ -11,8 +11,8 @@ from pydantic import Field
 
 from fuserec.errors import FuserecError
 from fuserec.models.base import Choice, Learned, Model
-from fuserec.selection.blend import Blend, part_of
-from fuserec.selection.part import Cost, Part, Stage
+from fuserec.selection.blend import Blend
+from fuserec.selection.part import Cost, Part
 from fuserec.training.method import Dim
 from fuserec.training.run import Run, rank_and_size
 
@@ -24,8 +24,7 @@ if TYPE_CHECKING:
     from fuserec.selection.validation import Validation
 
 VALIDATION_COST = Cost(0.5, 2.0)
-SCORES_A_CHECK, SCORES_AN_UPDATE = 6e8, 2.5e8
-FINER_PAIRS = 5e6  # above which the last fit is no finer than the trials
+FULL_SIZE_PAIRS = 5e6  # above which the parts stay at the size of their trials
 
 
 class Ensemble(Model):
@@ -53,7 +52,7 @@ class Ensemble(Model):
             for name, part in parts.items()
             if name in self.model_fields_set or part.scales_to(data)
         }
-        if _costly(quick):
+        if _any_costly(quick):
             parts = quick
         if "dim" in self.model_fields_set:
             parts |= {
@@ -66,94 +65,43 @@ class Ensemble(Model):
         if self.time_budget is None:
             return model
         costs = {name: part.cost.of(data) for name, part in model.parts.items() if part.cost}
+        # The cheapest stays, whatever the budget.
         slow = [name for name in list(costs)[1:] if costs[name] > self.time_budget / len(costs)]
         return model.with_settings(**dict.fromkeys(slow))
 
     def choose(self, data: Interactions, validation: Validation, run: Run) -> Choice[Self]:
-        from fuserec.selection.lists import fit_lists
-        from fuserec.selection.mixing import Blended
-        from fuserec.selection.parts import ForwardSelection
+        from fuserec.selection.ensembles import EnsembleSearch
 
         parts = self.resolved(data).parts
-        given = {name: self._given(name) for name in parts}
-        if self.time_budget is None:
+        has_budget = self.time_budget is not None
+        if not has_budget:
             for part in parts.values():
                 part.check_feasible(data, run)
-        sample = validation.sample(SCORES_A_CHECK)
-        selection = ForwardSelection(sample, run, self.blend)
-        mixture = selection.select(parts, given)
-        summary = sample.summary(
-            **{self.name: mixture.score}, **{n: one.score for n, one in selection.alone.items()}
+        search = EnsembleSearch(
+            name=self.name,
+            parts=parts,
+            given={name: self._given(name) for name in parts},
+            blend=self.blend,
+            tries_trees=self.trees,
+            served=_served,
+            full_size_on=None if has_budget or len(data) > FULL_SIZE_PAIRS else data,
         )
-        blend, chosen = self.blend, []
-        if selection.fits_weights:
-            passes = 2 if selection.spare_seconds > 8 * selection.check_seconds else 0
-            first = Blended(mixture.score, mixture.blend)
-            blend, summary["lists"] = fit_lists(mixture.signals, sample, first, passes, self.name)
-            summary["scores"][self.name] = summary["lists"][sample.holdout.scope]["scores"][self.name]
-            chosen.append("blend")
-        trees = {}
-        if self.trees and selection.fits_weights:
-            from fuserec.selection.trees import fit_trees
-
-            for scope, scorer in _served(mixture.signals, blend).items():
-                if scope in validation.holdouts and selection.spare_seconds > 8 * selection.check_seconds:
-                    holdout = validation.sample(4 * SCORES_A_CHECK).holdouts[scope]
-                    found = fit_trees(scorer, holdout, run.seed, selection.spare_seconds / 2)
-                    if found is not None:
-                        trees[scope], summary["lists"][scope]["trees"] = found
-        kept = {name: trial.part for name, trial in mixture.trials.items() if name in blend.parts}
-        for name, part in kept.items():
-            finer = (
-                part.size_for("fit", data) if self.time_budget is None and len(data) <= FINER_PAIRS else {}
-            )
-            finer = {setting: value for setting, value in finer.items() if setting not in given[name]}
-            kept[name] = part.with_settings(**finer)
-            chosen += [
-                f"{name}.{setting}" for setting in (*part.ladders, *finer) if setting not in given[name]
-            ]
-        summary["chosen"] = chosen
-        return Choice(self._with_parts(kept).with_settings(blend=blend), summary, trees)
+        best = search.select(validation, run)
+        return Choice(self._with_parts(best.parts).with_settings(blend=best.blend), best.summary, best.trees)
 
     def revised(self, previous: Recommender, new: Interactions, run: Run) -> Self:
         """Only what the first fit chose is revised. The parts stay, and so do any trees."""
-        from fuserec.selection.revision import probe_setting, revised_blend
-        from fuserec.selection.signals import Signal
-        from fuserec.selection.validation import SHARE, Validation
+        from fuserec.selection.revision import revise
 
-        summary, old = previous.info.get("validation"), previous.data
-        chosen = summary.get("chosen", []) if summary else []
-        model = self.resolved(old)
-        parts = model._sized("update", old, chosen)
-        validation = Validation.on(old, new, "time") if "blend" in chosen else None
-        if validation is None:
-            return model._with_parts(parts)
-        share = min(int(validation.holdout.relevant.sum()) / (SHARE * len(old)), 1.0)
-        validation, trials = validation.sample(SCORES_AN_UPDATE), model._sized("trial", old, chosen)
-        probed = {
-            name: key
-            for name, part in parts.items()
-            for key in part.ladders
-            if f"{name}.{key}" in chosen and isinstance(getattr(part, key), float)  # a size stays
-        }
-        signals = {
-            name: Signal.of(part, old, part.previous_table(previous, run))
-            for name, part in trials.items()
-            if name not in probed
-        }
-        for name, setting in probed.items():
-            value, signals[name] = probe_setting(
-                name, trials[name], setting, signals, validation, self.blend, share
-            )
-            parts[name] = parts[name].with_settings(**{setting: value})
-        return model._with_parts(parts).with_settings(
-            blend=revised_blend(signals, validation, self.blend, share)
-        )
+        model = self.resolved(previous.data)
+        parts, blend = revise(model.parts, self.blend, previous, new, run)
+        return model._with_parts(parts).with_settings(blend=blend)
 
     def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
         from fuserec.ranking import Scorer
 
-        tables, state = {}, dict[str, "Floats"]()
+        tables = {}
+        state: dict[str, Floats] = {}
         # The costliest first, so that a log too large for memory is refused before any long work.
         for name, part in reversed(self.parts.items()):
             tables[name], own_state = part.final_table(data, run, previous)
@@ -161,12 +109,11 @@ class Ensemble(Model):
         return Learned(Scorer(len(data.items), **tables), state)
 
     def describe(self) -> list[str]:
-        weights = next(iter(self.blend.weights.values()), {})
         lines = ["Parts and their weights:"]
         for name, part in reversed(self.parts.items()):
-            total = sum(weight for term, weight in weights.items() if part_of(term) == name)
-            if any(part_of(term) == name for term in weights):
-                lines.append(f"  {name:<14}{total:5.2f}  {part.caption()}".rstrip())
+            weights = self.blend.weights_of(name)
+            if weights:
+                lines.append(f"  {name:<14}{sum(weights):5.2f}  {part.caption()}".rstrip())
         return lines
 
     def _blended(self, data: Interactions, scorer: Scorer) -> tuple[Self, Mapping[Scope, Scorer]]:
@@ -182,12 +129,9 @@ class Ensemble(Model):
             raise FuserecError(
                 f"{self.name} runs in one process. For several, use --model hfgcl or lightgcn."
             )
-        if not _costly(self.resolved(data).parts) and not self.blend.weights:
-            names = [
-                name
-                for name, field in type(self).model_fields.items()
-                if getattr(field.default, "cost", None)
-            ]
+        if not _any_costly(self.resolved(data).parts) and not self.blend.weights:
+            fields = type(self).model_fields
+            names = [name for name, field in fields.items() if getattr(field.default, "cost", None)]
             raise FuserecError(
                 f"{self.name} needs at least one part that suits the log, among: {', '.join(names)}."
             )
@@ -201,26 +145,17 @@ class Ensemble(Model):
         """The settings of a part that validation must leave alone."""
         return self.parts[name].model_fields_set | (self.model_fields_set & {"dim"})
 
-    def _sized(self, stage: Stage, data: Interactions, chosen: list[str]) -> dict[str, Part]:
-        """The parts at their size for this stage, as far as the first fit chose it."""
-        return {
-            name: part.with_settings(
-                **{k: v for k, v in part.size_for(stage, data).items() if f"{name}.{k}" in chosen}
-            )
-            for name, part in self.parts.items()
-        }
-
     def _with_parts(self, parts: Mapping[str, Part]) -> Self:
         """With these parts, and no others."""
         return self.with_settings(**dict.fromkeys(self.parts) | dict(parts))
 
 
-def _costly(parts: Mapping[str, Part]) -> bool:
+def _any_costly(parts: Mapping[str, Part]) -> bool:
     return any(part.cost is not None for part in parts.values())
 
 
 def _served(signals: Signals, blend: Blend) -> Mapping[Scope, Scorer]:
     from fuserec.auto.pruning import pruned
-    from fuserec.selection.signals import scorers
+    from fuserec.selection.signals import log_of, scorers
 
-    return pruned(scorers(signals, blend), next(iter(signals.values())).data)
+    return pruned(scorers(signals, blend), log_of(signals))

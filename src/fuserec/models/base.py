@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from fuserec.ranking import Recommender, Scope, Scorer
     from fuserec.ranking.info import Info, ValidationSummary
     from fuserec.ranking.trees import Trees
+    from fuserec.selection.mixing import Blended
     from fuserec.selection.validation import Validation
 
 M = TypeVar("M", bound="Model", covariant=True)
@@ -80,7 +81,8 @@ class Model(Settings):
         """
         from fuserec.io.reading import as_log
 
-        began, run = time.perf_counter(), Run(seed, **options)
+        began = time.perf_counter()
+        run = Run(seed, **options)
         log = as_log(data)
         if not len(log):
             raise FuserecError("The log has no events to learn from.")
@@ -116,7 +118,7 @@ class Model(Settings):
 
         sample = validation.sample(SCORES_A_CHECK)
         ladders = {name: values for name, values in self.ladders.items() if name not in self.model_fields_set}
-        return coordinate_search(self, ladders, lambda model: model._validated(data, sample, run))
+        return coordinate_search(self, ladders, lambda model: model._scored(data, sample, run))
 
     def unvalidated(self, data: Interactions) -> Self:
         """With no preset, the settings for a log that is too small to validate.
@@ -141,7 +143,7 @@ class Model(Settings):
         settings = self.with_settings(blend=type(self).model_fields["blend"].default).listed()
         lines = [f"Settings: {settings}"] if settings else []
         if self.blend is not None:
-            terms = next(iter(self.blend.weights.values()), {})
+            terms = self.blend.first_weights
             lines.append("Weights: " + ", ".join(f"{name} {weight:.2f}" for name, weight in terms.items()))
         return lines
 
@@ -199,11 +201,13 @@ class Model(Settings):
         blend = with_every_list(self.blend, signals)
         return self.with_settings(blend=blend), scorers(signals, blend)
 
-    def _validated(self, data: Interactions, validation: Validation, run: Run) -> Choice[Self]:
-        """These very settings, with their score and any blend fitted."""
-        from fuserec.models.terms import judge
+    def _scored(self, data: Interactions, validation: Validation, run: Run) -> Choice[Self]:
+        """These very settings, with their score on validation."""
+        from fuserec.models.terms import validate
 
-        scorer = self.resolved(validation.train).learn(validation.train, run).scorer
-        score, blend = judge(scorer, validation, self.blend)
-        model = self.resolved(data).with_settings(blend=self.blend and blend)
-        return Choice(model, validation.summary(**{self.name: score}))
+        learned = self.resolved(validation.train).learn(validation.train, run)
+        return self.resolved(data)._as_choice(validate(learned.scorer, validation, self.blend), validation)
+
+    def _as_choice(self, outcome: Blended, validation: Validation) -> Choice[Self]:
+        model = self.with_settings(blend=None if self.blend is None else outcome.blend)
+        return Choice(model, validation.summary(**{self.name: outcome.score}))

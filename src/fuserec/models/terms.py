@@ -5,33 +5,26 @@ from fuserec.models.popularity import Popularity, Trend
 from fuserec.ranking import Factors, Ranker, Scorer, Term
 from fuserec.ranking.popularity import TIE_BREAK, popularity
 from fuserec.selection.blend import Blend
-from fuserec.selection.lists import fit_lists
-from fuserec.selection.mixing import Blended, fit_blend
+from fuserec.selection.lists import validate_blend
+from fuserec.selection.mixing import Blended
 from fuserec.selection.signals import Signal, Signals
 from fuserec.selection.validation import Validation
 
 LENGTH_POWER = 0.5  # of vectors, until validation says otherwise
 
 
-def judge(
+def validate(
     scorer: Scorer,
     validation: Validation,
-    given: Blend | None,
+    blend: Blend | None,
     start: Blend | None = None,
     ranker: Ranker | None = None,
 ) -> Blended:
-    """The score of a model's tables with its blend, which is fitted first if it has no weights.
-
-    Args:
-        start: A blend that was fitted to much the same tables.
-    """
-    if given is None:
-        return Blended(validation.score(with_tie_break(scorer, validation.train), ranker), Blend())
-    signals = with_popularity_terms(scorer, validation.train)
-    if given.weights:
-        return Blended(fit_blend(signals, validation.holdout, given, 0, ranker).score, given)
-    first = fit_blend(signals, validation.holdout, start or given, 1 if start else 3, ranker)
-    return Blended(first.score, fit_lists(signals, validation, first, passes=2)[0])
+    """The score of a model's tables with what will be added to them. The rest is as in `validate_blend`."""
+    if blend is None:
+        score = validation.score(with_tie_break(scorer, validation.train), ranker)
+        return Blended(score, Blend())
+    return validate_blend(with_popularity_terms(scorer, validation.train), validation, blend, start, ranker)
 
 
 def with_popularity_terms(scorer: Scorer, data: Interactions) -> Signals:

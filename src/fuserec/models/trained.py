@@ -65,7 +65,7 @@ class Trained(Method, Model):
         check_feasible(self, data, run)
 
     def choose(self, data: Interactions, validation: Validation, run: Run) -> Choice[Self]:
-        from fuserec.models.terms import judge
+        from fuserec.models.terms import validate
         from fuserec.selection.epochs import EarlyStopping, best_stop
         from fuserec.training.loop import Trainer
 
@@ -74,14 +74,13 @@ class Trained(Method, Model):
         sample = validation.sample(SCORES_A_CHECK)
 
         def check(progress: Progress, latest: Blend | None) -> Blended:
-            found = judge(progress.scorer(), sample, self.blend, latest, progress.ranker)
+            found = validate(progress.scorer(), sample, self.blend, latest, progress.ranker)
             validation.report(found.score)
             return found
 
         stopping = EarlyStopping.of(model, self.patience, len(train))
         stop_at, best = best_stop(Trainer(model, train, run), stopping, check)
-        model = model.with_settings(stop_at=stop_at, blend=self.blend and best.blend)
-        return Choice(model, sample.summary(**{self.name: best.score}))
+        return model.with_settings(stop_at=stop_at)._as_choice(best, sample)
 
     def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
         trainer = self._trainer(data, run, previous)

@@ -24,6 +24,15 @@ class Blend(Settings):
         """The names of those that some list reads."""
         return {part_of(term) for weights in self.weights.values() for term in weights}
 
+    @property
+    def first_weights(self) -> dict[str, float]:
+        """Those of the list that settings are chosen on, which stands for the others."""
+        return next(iter(self.weights.values()), {})
+
+    def weights_of(self, part: str) -> list[float]:
+        """The weight of each of a part's terms in that list."""
+        return [weight for term, weight in self.first_weights.items() if part_of(term) == part]
+
 
 def part_of(term: str) -> str:
     return term.partition(" ")[0]

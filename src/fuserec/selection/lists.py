@@ -3,13 +3,29 @@
 from typing import get_args
 
 from fuserec.evaluation import Holdout
-from fuserec.ranking import Scope
+from fuserec.ranking import Ranker, Scope
 from fuserec.ranking.info import ListSummary
 from fuserec.selection.blend import Blend
 from fuserec.selection.mixing import Blended, fit_blend
 from fuserec.selection.part import has
-from fuserec.selection.signals import Signals, scorers, with_priors
+from fuserec.selection.signals import Signals, log_of, scorers, with_priors
 from fuserec.selection.validation import DEPTH, Validation
+
+
+def validate_blend(
+    signals: Signals, validation: Validation, given: Blend, start: Blend | None, ranker: Ranker | None
+) -> Blended:
+    """A blend with its score. If the given one has no weights, those of every list are fitted first.
+
+    Args:
+        start: A blend that was fitted to much the same tables, from which one pass is enough.
+    """
+    if given.weights:
+        return Blended(fit_blend(signals, validation.holdout, given, passes=0, ranker=ranker).score, given)
+    passes = 3 if start is None else 1
+    first = fit_blend(signals, validation.holdout, start or given, passes, ranker)
+    blend, _ = fit_lists(signals, validation, first, passes=2)
+    return Blended(first.score, blend)
 
 
 def fit_lists(
@@ -32,15 +48,16 @@ def fit_lists(
 
 def with_every_list(blend: Blend, signals: Signals) -> Blend:
     """A list that was not validated starts from the one before it. With no repeats, one serves for all."""
-    data = next(iter(signals.values())).data
-    scopes: tuple[Scope, ...] = get_args(Scope) if has(data, "repeats") else ("new",)
-    weights, nearest = {}, next(iter(blend.weights.values()), {})
+    scopes: tuple[Scope, ...] = get_args(Scope) if has(log_of(signals), "repeats") else ("new",)
+    weights = {}
+    nearest = blend.first_weights
     for scope in scopes:
-        if scope not in blend.weights:
-            nearest = with_priors(blend.with_settings(weights={scope: nearest}), signals, scope).weights[
-                scope
-            ]
-        weights[scope] = nearest = blend.weights.get(scope, nearest)
+        if scope in blend.weights:
+            nearest = blend.weights[scope]
+        else:
+            borrowed = blend.with_settings(weights={scope: nearest})
+            nearest = with_priors(borrowed, signals, scope).weights[scope]
+        weights[scope] = nearest
     return blend.with_settings(weights=weights)
 
 
@@ -50,8 +67,10 @@ def _rules(signals: Signals, holdout: Holdout) -> dict[str, Blended]:
     best: dict[str, Blended] = {}
     for name, signal in signals.items():
         if signal.rule is not None:
-            blend = Blend(weights={holdout.scope: {next(iter(signal.terms(name))): 1.0} | tie_breaks})
-            score = holdout.ndcg(holdout.lists(scorers(signals, blend)[holdout.scope], DEPTH), DEPTH)
+            first_term = next(iter(signal.terms(name)))
+            blend = Blend(weights={holdout.scope: {first_term: 1.0} | tie_breaks})
+            scorer = scorers(signals, blend)[holdout.scope]
+            score = holdout.ndcg(holdout.lists(scorer, DEPTH), DEPTH)
             if signal.rule not in best or score > best[signal.rule].score:
                 best[signal.rule] = Blended(score, blend)
     return best

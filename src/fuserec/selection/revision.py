@@ -6,28 +6,75 @@ part of the way to what they favour, so a few events cannot undo what a tenth of
 
 from collections.abc import Mapping
 
+from fuserec.data import Interactions
+from fuserec.ranking import Recommender
 from fuserec.selection.blend import Blend
 from fuserec.selection.mixing import fit_blend
-from fuserec.selection.part import Part
+from fuserec.selection.part import Part, Stage
 from fuserec.selection.signals import Signal, Signals
-from fuserec.selection.validation import Validation
+from fuserec.selection.validation import SHARE, Validation
+from fuserec.training.run import Run
 
+SCORES_A_CHECK = 2.5e8
 PROBE = 2.5  # a setting this many times lower is compared with one this many times higher
+
+
+def revise(
+    parts: Mapping[str, Part], blend: Blend, previous: Recommender, new: Interactions, run: Run
+) -> tuple[dict[str, Part], Blend]:
+    """The parts and the blend for an update. Whatever the first fit did not choose stays as it is."""
+    old = previous.data
+    summary = previous.info.get("validation")
+    chosen = summary.get("chosen", []) if summary else []
+    revised = _sized(parts, "update", old, chosen)
+    validation = Validation.on(old, new, "time") if "blend" in chosen else None
+    if validation is None:
+        return revised, blend
+
+    # New events that are as many as the first validation's move everything the whole way.
+    share = min(int(validation.holdout.relevant.sum()) / (SHARE * len(old)), 1.0)
+    sample = validation.sample(SCORES_A_CHECK)
+    trials = _sized(parts, "trial", old, chosen)
+    probed = {
+        name: key
+        for name, part in parts.items()
+        for key in part.ladders
+        if f"{name}.{key}" in chosen and isinstance(getattr(part, key), float)  # a size stays
+    }
+    signals = {
+        name: Signal.of(part, old, part.previous_table(previous, run))
+        for name, part in trials.items()
+        if name not in probed
+    }
+    for name, setting in probed.items():
+        value, signals[name] = probe_setting(name, trials[name], setting, signals, sample, blend, share)
+        revised[name] = revised[name].with_settings(**{setting: value})
+    return revised, revised_blend(signals, sample, blend, share)
+
+
+def _sized(parts: Mapping[str, Part], stage: Stage, data: Interactions, chosen: list[str]) -> dict[str, Part]:
+    """The parts at their size for this stage, as far as the first fit chose it."""
+    sized = {}
+    for name, part in parts.items():
+        size = {key: value for key, value in part.size_for(stage, data).items() if f"{name}.{key}" in chosen}
+        sized[name] = part.with_settings(**size)
+    return sized
 
 
 def probe_setting(
     name: str, part: Part, setting: str, signals: Signals, validation: Validation, blend: Blend, share: float
 ) -> tuple[float, Signal]:
     """The setting, moved that share of the way to the better of two probes, and that probe's signal."""
-    value, train = getattr(part, setting), validation.train
-    trials = {}
+    value = getattr(part, setting)
+    probes, scores = {}, {}
     for factor in (1 / PROBE, PROBE):
         probe = part.with_settings(**{setting: value * factor})
-        signal = Signal.of(probe, train, probe.table(train))
-        trials[factor] = fit_blend({**signals, name: signal}, validation.holdout, blend, 1).score, signal
-    best = max(trials, key=lambda factor: trials[factor][0])
+        probes[factor] = Signal.of(probe, validation.train, probe.table(validation.train))
+        scores[factor] = fit_blend({**signals, name: probes[factor]}, validation.holdout, blend, 1).score
+    best = max(scores, key=scores.__getitem__)
     ladder = part.ladders[setting]
-    return round(min(max(value * best**share, min(ladder)), max(ladder)), 4), trials[best][1]
+    moved = min(max(value * best**share, min(ladder)), max(ladder))
+    return round(moved, 4), probes[best]
 
 
 def revised_blend(signals: Signals, validation: Validation, blend: Blend, share: float) -> Blend:

@@ -112,11 +112,16 @@ class Signal:
 Signals = Mapping[str, Signal]
 
 
+def log_of(signals: Signals) -> Interactions:
+    """The one that they were all learned from."""
+    return next(iter(signals.values())).data
+
+
 def scorers(signals: Signals, blend: Blend) -> dict[Scope, Scorer]:
     """A scorer for each list of the blend. They share their tables."""
-    size, used = len(next(iter(signals.values())).data.items), blend.parts
+    used = blend.parts
     scaled = {name: signal.scaled(name, blend) for name, signal in signals.items() if name in used}
-    shared = Scorer(size, **scaled)
+    shared = Scorer(len(log_of(signals).items), **scaled)
     return {
         cast(Scope, scope): shared.with_terms(weighted_terms(signals, weights).values())
         for scope, weights in blend.weights.items()
@@ -135,9 +140,10 @@ def weighted_terms(signals: Signals, weights: Mapping[str, float]) -> dict[str, 
 
 def with_priors(blend: Blend, signals: Signals, scope: Scope) -> Blend:
     """The blend for one list of just these signals. Any that it lacks start from their priors."""
-    known = blend.weights.get(scope) or next(iter(blend.weights.values()), {})
-    weighed, weights = set(map(part_of, known)), {}
-    rare = _rare_kinds(next(iter(signals.values())).data)
+    known = blend.weights.get(scope) or blend.first_weights
+    weighed = set(map(part_of, known))
+    rare = _rare_kinds(log_of(signals))
+    weights = {}
     for name, signal in signals.items():
         for number, (key, term) in enumerate(signal.terms(name).items()):
             if term.weighting.kind in rare and key not in known:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fuserec import progress
-from fuserec.selection.blend import Blend, part_of
+from fuserec.selection.blend import Blend
 from fuserec.selection.ladders import coordinate_search
 from fuserec.selection.mixing import fit_blend
 from fuserec.selection.part import Part
@@ -18,8 +18,9 @@ from fuserec.selection.signals import Signal
 from fuserec.selection.validation import Validation
 from fuserec.training.run import Run
 
-SLIGHT, LEAST_GAIN = 0.15, 0.005  # a part with under that share of the largest weight must gain this much
-AGAIN = 1.25  # the time to learn a part from all the data, beside its time on the validation's
+MINOR_WEIGHT = 0.15  # as a share of the largest part's
+LEAST_GAIN = 0.005  # the share of the score that a minor part must add, to be kept
+REFIT_TIME = 1.25  # the time to learn a part from all the data, beside its time on the validation's
 
 
 class Trial(NamedTuple):
@@ -38,8 +39,7 @@ class Mixture(NamedTuple):
         return {name: trial.signal for name, trial in self.trials.items()}
 
     def weight(self, name: str) -> float:
-        weights = next(iter(self.blend.weights.values()))
-        return sum(abs(weight) for term, weight in weights.items() if part_of(term) == name)
+        return sum(map(abs, self.blend.weights_of(name)))
 
 
 class ForwardSelection:
@@ -50,7 +50,9 @@ class ForwardSelection:
     """
 
     def __init__(self, validation: Validation, run: Run, blend: Blend) -> None:
-        self.validation, self.run, self.fits_weights = validation, run, not blend.weights
+        self.validation = validation
+        self.run = run
+        self.fits_weights = not blend.weights
         self.counts: dict[str, Trial] = {}
         """The parts that cost nothing, which every mixture has."""
         self.mixture = Mixture({}, -math.inf, blend)
@@ -71,14 +73,20 @@ class ForwardSelection:
             self.mixture = max([self.mixture, *self.alone.values()], key=lambda one: one.score)
             with suppress(TimeoutError):
                 for name in reversed(costly):
-                    self._drop_if_idle(name)
+                    self._drop_if_minor(name)
         return self.mixture
 
     @property
     def spare_seconds(self) -> float:
         """Those that are not needed to learn the chosen parts from all the data."""
-        needed = AGAIN * sum(trial.seconds for trial in self.mixture.trials.values()) + self.check_seconds
+        needed = (
+            REFIT_TIME * sum(trial.seconds for trial in self.mixture.trials.values()) + self.check_seconds
+        )
         return self.run.seconds_left - needed
+
+    def has_time_for(self, checks: int) -> bool:
+        """Whether that many more rankings for the validation's users fit in the spare time."""
+        return self.spare_seconds > checks * self.check_seconds
 
     def _add(self, name: str, part: Part, given: set[str]) -> None:
         """Try a few settings of one more part."""
@@ -103,10 +111,10 @@ class ForwardSelection:
             trials = {**self.counts, name: self.mixture.trials[name]}
             self.alone[name] = self._mix(trials, self.mixture.blend, passes=1)
 
-    def _drop_if_idle(self, name: str) -> None:
+    def _drop_if_minor(self, name: str) -> None:
         mixture = self.mixture
         weights = {other: mixture.weight(other) for other in mixture.trials if other not in self.counts}
-        if name in weights and weights[name] < SLIGHT * max(weights.values()):
+        if name in weights and weights[name] < MINOR_WEIGHT * max(weights.values()):
             rest = {other: trial for other, trial in mixture.trials.items() if other != name}
             without = self._mix(rest, mixture.blend, passes=0)
             if without.score >= (1 - LEAST_GAIN) * mixture.score:
@@ -114,9 +122,11 @@ class ForwardSelection:
 
     def _learn(self, part: Part) -> Trial:
         """A TimeoutError says that there is no time to learn it now, weigh it, and learn it again."""
-        train, began, allowed = self.validation.train, time.monotonic(), math.inf
+        began = time.monotonic()
+        train = self.validation.train
+        allowed = math.inf
         if self.mixture.trials and part.cost is not None:
-            allowed = (self.spare_seconds - 4 * self.check_seconds) / (1 + AGAIN)
+            allowed = (self.spare_seconds - 4 * self.check_seconds) / (1 + REFIT_TIME)
             if part.cost.of(train) > allowed:
                 raise TimeoutError
         table = part.trial_table(train, replace(self.run, deadline=began + allowed))
@@ -126,7 +136,8 @@ class ForwardSelection:
         passes = passes if self.fits_weights else 0
         if self.mixture.trials and self.spare_seconds < (passes + 1) * self.check_seconds:
             raise TimeoutError
-        began, signals = time.monotonic(), {name: trial.signal for name, trial in trials.items()}
+        began = time.monotonic()
+        signals = {name: trial.signal for name, trial in trials.items()}
         score, blend = fit_blend(signals, self.validation.holdout, start, passes)
         self.check_seconds = (time.monotonic() - began) / (passes + 1)
         return Mixture(trials, score, blend if self.fits_weights else start)

@@ -1,0 +1,101 @@
+"""All that validation chooses for an ensemble: the parts and their settings, then weights, then trees."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from fuserec.data import Interactions
+from fuserec.ranking import Scope, Scorer
+from fuserec.ranking.info import ListSummary, ValidationSummary
+from fuserec.ranking.trees import Trees
+from fuserec.selection.blend import Blend
+from fuserec.selection.forward import ForwardSelection
+from fuserec.selection.lists import fit_lists
+from fuserec.selection.mixing import Blended
+from fuserec.selection.part import Part
+from fuserec.selection.signals import Signals
+from fuserec.selection.trees import fit_trees
+from fuserec.selection.validation import Validation
+from fuserec.training.run import Run
+
+SCORES_A_CHECK = 6e8
+SCORES_FOR_TREES = 4 * SCORES_A_CHECK
+CHECKS_A_STAGE = 8  # with less time to spare than these take, a further stage of fitting is left out
+
+
+class Selection(NamedTuple):
+    parts: dict[str, Part]
+    blend: Blend
+    trees: dict[Scope, Trees | None]
+    summary: ValidationSummary
+
+
+class EnsembleSearch(NamedTuple):
+    """What is open to choice."""
+
+    name: str
+    """The model's, which its scores go under."""
+    parts: Mapping[str, Part]
+    """In the order to try them."""
+    given: Mapping[str, set[str]]
+    """For each part, the settings to leave alone."""
+    blend: Blend
+    """With weights, these are kept and only the parts' settings are chosen."""
+    tries_trees: bool
+    served: Callable[[Signals, Blend], Mapping[Scope, Scorer]]
+    """Makes the first stage just as it will be served, which is what trees must learn from."""
+    full_size_on: Interactions | None
+    """The log for which the parts grow from the size of a trial to that of a last fit, if they are to."""
+
+    def select(self, validation: Validation, run: Run) -> Selection:
+        sample = validation.sample(SCORES_A_CHECK)
+        forward = ForwardSelection(sample, run, self.blend)
+        mixture = forward.select(self.parts, self.given)
+        alone = {name: one.score for name, one in forward.alone.items()}
+        summary = sample.summary(**{self.name: mixture.score}, **alone)
+
+        blend = self.blend
+        trees: dict[Scope, Trees | None] = {}
+        if forward.fits_weights:
+            blend, lists = self._fit_lists(forward)
+            summary["lists"] = lists
+            summary["scores"][self.name] = lists[sample.holdout.scope]["scores"][self.name]
+            if self.tries_trees:
+                trees = _fit_trees(self.served(mixture.signals, blend), validation, forward, lists)
+
+        kept = {name: trial.part for name, trial in mixture.trials.items() if name in blend.parts}
+        parts, chosen = self._for_last_fit(kept)
+        summary["chosen"] = ["blend", *chosen] if forward.fits_weights else chosen
+        return Selection(parts, blend, trees, summary)
+
+    def _fit_lists(self, forward: ForwardSelection) -> tuple[Blend, dict[Scope, ListSummary]]:
+        mixture = forward.mixture
+        passes = 2 if forward.has_time_for(CHECKS_A_STAGE) else 0
+        first = Blended(mixture.score, mixture.blend)
+        return fit_lists(mixture.signals, forward.validation, first, passes, self.name)
+
+    def _for_last_fit(self, kept: Mapping[str, Part]) -> tuple[dict[str, Part], list[str]]:
+        """The parts at their last size, and the settings that were chosen here, as "ridge.penalty"."""
+        parts, chosen = {}, []
+        for name, part in kept.items():
+            given = self.given[name]
+            size = {} if self.full_size_on is None else part.size_for("fit", self.full_size_on)
+            parts[name] = part.with_settings(**{key: size[key] for key in size if key not in given})
+            chosen += [f"{name}.{key}" for key in (*part.ladders, *size) if key not in given]
+        return parts, chosen
+
+
+def _fit_trees(
+    scorers: Mapping[Scope, Scorer],
+    validation: Validation,
+    forward: ForwardSelection,
+    summaries: dict[Scope, ListSummary],
+) -> dict[Scope, Trees | None]:
+    """For each list that there is time for. Its summary is told what they gained."""
+    trees = {}
+    for scope, scorer in scorers.items():
+        if scope in validation.holdouts and forward.has_time_for(CHECKS_A_STAGE):
+            holdout = validation.sample(SCORES_FOR_TREES).holdouts[scope]
+            found = fit_trees(scorer, holdout, forward.run.seed, forward.spare_seconds / 2)
+            if found is not None:
+                trees[scope], summaries[scope]["trees"] = found
+    return trees
