@@ -7,7 +7,10 @@ from fuserec.errors import FuserecError
 
 PACKAGES = "fuserec.auto", "fuserec.models"  # where the built-in ones are
 
-_MODELS: dict[str, Any] = {}
+ModelClass = type[Any]
+"""A subclass of `Model`, whose module imports this one and so cannot be named here."""
+
+_MODELS: dict[str, ModelClass] = {}
 _CLASSES: set[type] = set()
 
 
@@ -18,14 +21,14 @@ def register(model: type, name: str | None) -> None:
         _MODELS[name] = model
 
 
-def models() -> dict[str, Any]:
+def models() -> dict[str, ModelClass]:
     """The class of every model that has a name, including any defined outside this package."""
     for package in PACKAGES:
         import_module(package)
     return _MODELS
 
 
-def named(name: str) -> Any:
+def named(name: str) -> ModelClass:
     """A model's class by its name, or one defined elsewhere as `module:Class`."""
     module, colon, attribute = name.partition(":")
     try:

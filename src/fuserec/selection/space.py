@@ -25,14 +25,15 @@ RANGES = {"l2": (1e-7, 1e-2), "layers": (0, 4), "first_layer": (0, 3)}
 FACTORS = {"learning_rate": (0.5, 10.0), "temperature": (0.4, 2.5), "contrast_weight": (0.1, 10.0)}
 USUAL_FACTORS = 0.25, 4.0
 # The schedule and the blend are left to validation, and a model's size and time to whoever runs it.
-LEFT = {*Method.model_fields, "blend", "time_budget"} - {*RANGES, *FACTORS}
+NOT_SEARCHED = {*Method.model_fields, "blend", "time_budget"} - {*RANGES, *FACTORS}
 
 
 def space_of(model: Model, data: Interactions, vary: Vary | None) -> Space:
     """Either what `vary` names, or the numbers that the model was not given."""
     if vary:
         return {name: _asked(model, name, values) for name, values in vary.items()}
-    if not (space := dict(_usual(model, data))):
+    space = dict(_usual(model, data))
+    if not space:
         raise FuserecError(f"{model.name} has no setting left to search.")
     return space
 
@@ -41,7 +42,8 @@ def changed(settings: S, values: Mapping[str, Any]) -> S:
     """A copy with other values, which may be those of its parts."""
     own = {name: value for name, value in values.items() if "." not in name}
     for part in dict.fromkeys(name.partition(".")[0] for name in values if name not in own):
-        if not isinstance(inner := getattr(settings, part, None), Settings):
+        inner = getattr(settings, part, None)
+        if not isinstance(inner, Settings):
             raise FuserecError(f"{type(settings).__name__} has no part {part!r}.")
         theirs = {name.partition(".")[2]: v for name, v in values.items() if name.startswith(f"{part}.")}
         own[part] = changed(inner, theirs)
@@ -52,13 +54,17 @@ def _usual(given: Settings, data: Interactions) -> Iterator[tuple[str, BaseDistr
     resolved = given.resolved(data)
     for name, field in type(given).model_fields.items():
         value = getattr(resolved, name)
-        if name in LEFT or field.default == 0:  # the method does without it: with layers, MF is not MF
+        if (
+            name in NOT_SEARCHED or field.default == 0
+        ):  # the method does without it: with layers, MF is not MF
             continue
         if isinstance(value, Part):
             part = getattr(given, name) or value  # as it was given, since resolving sets more of it
             yield from ((f"{name}.{inner}", span) for inner, span in _usual(part, data))
-        elif name not in given.model_fields_set and (ends := _ends(resolved, name, field.annotation)):
-            yield name, _span(*_within(ends, field.metadata, field.annotation))
+        elif name not in given.model_fields_set:
+            ends = _ends(resolved, name, field.annotation)
+            if ends is not None:
+                yield name, _span(*_within(ends, field.metadata, field.annotation))
 
 
 def _ends(settings: Settings, name: str, kind: Any) -> tuple[float, float] | None:
@@ -66,9 +72,11 @@ def _ends(settings: Settings, name: str, kind: Any) -> tuple[float, float] | Non
         return None
     if name in RANGES:
         return RANGES[name]
-    if ladder := getattr(settings, "ladders", {}).get(name):
+    ladder = getattr(settings, "ladders", {}).get(name)
+    if ladder:
         return min(ladder), max(ladder)
-    if kind is float and (value := getattr(settings, name)) > 0:
+    value = getattr(settings, name)
+    if kind is float and value > 0:
         down, up = FACTORS.get(name, USUAL_FACTORS)
         return down * value, up * value
     return None
@@ -76,10 +84,8 @@ def _ends(settings: Settings, name: str, kind: Any) -> tuple[float, float] | Non
 
 def _within(ends: tuple[float, float], limits: list[Any], kind: Any) -> tuple[float, float]:
     """Clipped to the field's limits. A draw that lands on an open one is refused, and drawn again."""
-    lows, highs = (
-        [getattr(limit, side) for limit in limits for side in sides if hasattr(limit, side)]
-        for sides in (("ge", "gt"), ("le", "lt"))
-    )
+    lows = [getattr(limit, side) for limit in limits for side in ("ge", "gt") if hasattr(limit, side)]
+    highs = [getattr(limit, side) for limit in limits for side in ("le", "lt") if hasattr(limit, side)]
     return kind(max([ends[0], *lows])), kind(min([ends[1], *highs]))
 
 
@@ -105,11 +111,12 @@ def _asked(model: Model, name: str, values: str | Sequence[Any]) -> BaseDistribu
 def _value(settings: Settings, name: str, text: Any) -> Any:
     """Checked against the setting's own type and limits, but not yet against other settings."""
     part, dot, rest = name.partition(".")
-    if dot and isinstance(inner := getattr(settings, part, None), Settings):
+    inner = getattr(settings, part, None)
+    if dot and isinstance(inner, Settings):
         return _value(inner, rest, text)
-    if field := type(settings).model_fields.get(name):
+    field = type(settings).model_fields.get(name)
+    if field is not None:
+        adapter = TypeAdapter(field.rebuild_annotation(), config={"allow_inf_nan": False})
         with suppress(ValidationError):
-            return TypeAdapter(field.rebuild_annotation(), config={"allow_inf_nan": False}).validate_python(
-                text
-            )
+            return adapter.validate_python(text)
     return getattr(changed(settings, {name: text}), name)  # which says what is wrong

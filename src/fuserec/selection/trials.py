@@ -32,7 +32,8 @@ def try_out(
     if not isinstance(model, Method):
         score = validation.score(model.fit(validation.train, run.seed).scorer)
         return validation.summary(**{model.name: score}), {}
-    return best_epoch(model, validation, run, report=report)[:2]
+    summary, chosen, _ = best_epoch(model, validation, run, report=report)
+    return summary, chosen
 
 
 def best_epoch(

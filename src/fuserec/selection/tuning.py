@@ -5,19 +5,22 @@ from __future__ import annotations
 import hashlib
 import itertools
 import json
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 from fuserec import files, progress, registry
 from fuserec.data import Interactions
 from fuserec.errors import FuserecError
 from fuserec.io.reading import as_log
+from fuserec.ranking.info import ValidationSummary
 from fuserec.selection.trials import Model, try_out
 from fuserec.selection.validation import METRIC, Validation
+from fuserec.settings import Values
 from fuserec.training.run import Run, seed_for
 
 try:
@@ -34,21 +37,28 @@ PRUNER = optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=8, n_min
 MOST_DRAWS_WASTED = 40  # in a row, on settings that were tried already or that do not go together
 
 
+class TrialRecord(TypedDict):
+    outcome: Literal["complete", "pruned", "failed"]
+    score: float | None
+    """The last that it reported."""
+    settings: Values
+    """Those that were drawn."""
+
+
 @dataclass(frozen=True)
 class Tuned:
     """The outcome of a search. Scores are on the validation data that guided it."""
 
     model: Model
     """With the best settings, ready to `fit`."""
-    drawn: dict[str, Any]
+    drawn: Values
     """Those of its settings that the search changed."""
-    validation: dict[str, Any]
+    validation: ValidationSummary
     """How pairs were held out, and the scores of that model and of popularity."""
     score: float
     first_score: float
     """That of the model as it was given, which is always the first trial."""
-    trials: list[dict[str, Any]]
-    """Each has an `outcome` (complete, pruned or failed), its last `score`, and the `settings` drawn."""
+    trials: list[TrialRecord]
 
     @property
     def name(self) -> str:
@@ -89,31 +99,22 @@ def tune(
         device: cpu, cuda, cuda:1 and so on, or auto for a GPU if there is one.
         kernels: tuned, float32 (tuned, with no bfloat16) or plain (ordinary PyTorch).
     """
-    began, run = time.monotonic(), Run(seed, device, kernels)
+    run = Run(seed, device, kernels)
     if not isinstance(trials, int) or trials < 1 or not (seconds is None or seconds > 0):
         raise FuserecError("A search needs at least one trial, and any time limit must be above 0.")
+    deadline = math.inf if seconds is None else time.monotonic() + seconds
     model = registry.named(model)() if isinstance(model, str) else model
     path = None if output is None else Path(output)
-    journal = path and _journal_for(path)
+    journal = None if path is None else _journal_for(path)
     data = as_log(data)
     space = space_of(model, data, vary)
-    if (validation := Validation.of(data, seed)) is None:
+    validation = Validation.of(data, seed)
+    if validation is None:
         raise FuserecError("The log is too small to hold out a part for validation, so it cannot be tuned.")
     with _quietly():
         search = _Search(model, space, data, validation, run, journal)
-        if search.tried:
-            progress.say(f"Resumed with {len(search.tried)} of {trials} trials made.")
-        while True:
-            if search.tried:
-                if path:
-                    search.best().save(path)
-                late = seconds is not None and time.monotonic() - began > seconds
-                if late or len(search.tried) >= trials:
-                    return search.best()
-            if (trial := search.draw()) is None:
-                progress.say("The search ends early, since it finds no new settings to try.")
-                return search.best()
-            search.carry_out(trial, f"[{len(search.tried) + 1}/{trials}]")
+        search.go_on(trials, deadline, path)
+        return search.best()
 
 
 class _Search:
@@ -126,32 +127,41 @@ class _Search:
         run: Run,
         journal: Path | None,
     ) -> None:
-        self._model, self._space, self._data, self._validation, self._run = (
-            model,
-            space,
-            data,
-            validation,
-            run,
-        )
-        given = type(model), model.model_dump(), model.model_dump(exclude_unset=True), sorted(space.items())
-        identity = (
-            given,
-            data.fingerprint,
-            data.events.fingerprint,
-            validation.train.fingerprint,
-            int(run.seed),
-        )
-        name = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
-        if journal:
-            journal.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = JournalFileOpenLock(str(journal))  # the default lock needs symbolic links
-            storage = JournalStorage(JournalFileBackend(str(journal), lock)) if journal else None
-        except (ValueError, KeyError, TypeError, AssertionError):
-            raise FuserecError(f"{journal} is damaged. Delete it to start the search again.") from None
+        self._model = model
+        self._space = space
+        self._data = data
+        self._validation = validation
+        self._run = run
         self._study = optuna.create_study(
-            storage=storage, pruner=PRUNER, study_name=name, direction="maximize", load_if_exists=True
+            storage=None if journal is None else _open_journal(journal),
+            pruner=PRUNER,
+            study_name=self._fingerprint(),
+            direction="maximize",
+            load_if_exists=True,
         )
+
+    def _fingerprint(self) -> str:
+        """Of all that decides a trial's score, so that only the very same search is resumed."""
+        model, space = self._model, sorted(self._space.items())
+        given = type(model), model.model_dump(), model.model_dump(exclude_unset=True), space
+        logs = self._data.fingerprint, self._data.events.fingerprint, self._validation.train.fingerprint
+        return hashlib.sha256(repr((given, *logs, int(self._run.seed))).encode()).hexdigest()[:16]
+
+    def go_on(self, trials: int, deadline: float, output: Path | None) -> None:
+        """Until there are this many trials, with the best so far always in the output."""
+        if self.tried:
+            progress.say(f"Resumed with {len(self.tried)} of {trials} trials made.")
+        while True:
+            if self.tried:
+                if output:
+                    self.best().save(output)
+                if len(self.tried) >= trials or time.monotonic() > deadline:
+                    return
+            trial = self.draw()
+            if trial is None:
+                progress.say("The search ends early, since it finds no new settings to try.")
+                return
+            self.carry_out(trial, f"[{len(self.tried) + 1}/{trials}]")
 
     @property
     def tried(self) -> list[FrozenTrial]:
@@ -159,13 +169,22 @@ class _Search:
 
     def best(self) -> Tuned:
         best, tried = self._study.best_trial, self.tried
-        drawn, summary = best.params | best.user_attrs["chosen"], best.user_attrs["validation"]
-        rows = [{"outcome": t.user_attrs["outcome"], "score": t.value, "settings": t.params} for t in tried]
-        return Tuned(changed(self._model, drawn), drawn, summary, best.values[0], tried[0].values[0], rows)
+        drawn = best.params | best.user_attrs["chosen"]
+        return Tuned(
+            model=changed(self._model, drawn),
+            drawn=drawn,
+            validation=best.user_attrs["validation"],
+            score=best.values[0],
+            first_score=tried[0].values[0],
+            trials=[
+                TrialRecord(outcome=t.user_attrs["outcome"], score=t.value, settings=t.params) for t in tried
+            ],
+        )
 
     def draw(self) -> optuna.Trial | None:
         """A trial of valid settings that are new. The first changes none."""
-        if not (seen := [trial.params for trial in self.tried]):
+        seen = [trial.params for trial in self.tried]
+        if not seen:
             return self._study.ask()
         for draw in range(MOST_DRAWS_WASTED):
             # Seeded by the trial, so that a resumed search goes as an unbroken one would.
@@ -184,7 +203,9 @@ class _Search:
         return None
 
     def carry_out(self, trial: optuna.Trial, number: str) -> None:
-        checks, score, began = itertools.count(), None, time.monotonic()
+        began = time.monotonic()
+        checks = itertools.count()
+        score = None
 
         def report(score: float) -> None:
             trial.report(score, next(checks))
@@ -210,7 +231,7 @@ class _Search:
         progress.say(f"{number} {words} in {time.monotonic() - began:.1f} s: {described(trial.params)}")
 
 
-def described(settings: dict[str, Any]) -> str:
+def described(settings: Values) -> str:
     words = (f"{name} {v:.3g}" if isinstance(v, float) else f"{name} {v}" for name, v in settings.items())
     return ", ".join(words) or "the settings as given"
 
@@ -223,6 +244,15 @@ def _journal_for(path: Path) -> Path:
         raise FuserecError(f"{path} exists, with no trials beside it. Remove it, or choose another name.")
     files.check_writable(path.parent)
     return journal
+
+
+def _open_journal(journal: Path) -> JournalStorage:
+    journal.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = JournalFileOpenLock(str(journal))  # the default lock needs symbolic links
+        return JournalStorage(JournalFileBackend(str(journal), lock))
+    except (ValueError, KeyError, TypeError, AssertionError):
+        raise FuserecError(f"{journal} is damaged. Delete it to start the search again.") from None
 
 
 @contextmanager

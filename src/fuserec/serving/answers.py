@@ -75,9 +75,10 @@ class Answers:
         lists = self.rec.rank(
             histories, filters.k, scope_of(filters.include_seen, filters.only_seen), allowed
         )
+        rows = zip(users, lists.items.tolist(), lists.scores.tolist(), lists.fallback.tolist(), strict=True)
         return [
             {"user_id": user, "fallback": fallback, "items": self._ranked(items, scores)}
-            for user, items, scores, fallback in zip(users, *(part.tolist() for part in lists), strict=True)
+            for user, items, scores, fallback in rows
         ]
 
     def _ranked(self, items: list[int], scores: list[float]) -> list[Json]:
