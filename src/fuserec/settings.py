@@ -63,11 +63,13 @@ class Settings(BaseModel):
 
     def listed(self) -> str:
         """The settings that differ from their defaults, or all of them if they are few."""
-        fields, words = type(self).model_fields, []
+        fields = type(self).model_fields
+        words = []
         for name, field in fields.items():
             value = getattr(self, name)
             if isinstance(value, Settings):
-                words += [f"{name} ({value.listed()})"] if value != field.default else []
+                if value != field.default:
+                    words.append(f"{name} ({value.listed()})")
             elif value is not None and (len(fields) <= 5 or value != field.default):
                 words.append(f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}")
         return ", ".join(words)

@@ -48,12 +48,12 @@ def _validation(validation: "ValidationSummary", model: str) -> list[str]:
 
 def _list(about: "ListSummary", model: str) -> str:
     """Its score beside the best simple rule's, and what the trees did."""
-    words, rules = [], {name: score for name, score in about["scores"].items() if name != model}
+    words = []
+    scores = about["scores"]
+    rules = {name: score for name, score in scores.items() if name != model}
     if rules:
         best = max(rules, key=rules.__getitem__)
-        words.append(
-            f"{about['scores'][model]:.4f} against {rules[best]:.4f} for the best simple rule, {best}"
-        )
+        words.append(f"{scores[model]:.4f} against {rules[best]:.4f} for the best simple rule, {best}")
     if "trees" in about:
         trees = about["trees"]
         outcome = "kept" if trees["kept"] else "left out"
@@ -65,8 +65,8 @@ def _list(about: "ListSummary", model: str) -> str:
 
 def _repeats(data: "Interactions") -> list[str]:
     targets = data.events.targets
-    share = 1 - len(targets.pairs.indices) / max(len(targets), 1)
-    if share < MANY_REPEATS or not len(targets):
+    share = targets.repeat_count / max(len(targets), 1)
+    if share < MANY_REPEATS:
         return []
     return [
         f"{share:.0%} of the events are repeats, and lists leave out seen items by default. "

@@ -116,6 +116,11 @@ class Events:
     def step_count(self) -> int:
         return int(self.steps[-1]) + 1 if len(self) else 0
 
+    @property
+    def repeat_count(self) -> int:
+        """How many events are not the first of their pair."""
+        return len(self) - len(self.pairs.indices)
+
     @cached_property
     def latest_times(self) -> Ints:
         """For each of the pairs, the time of its last event."""
@@ -217,10 +222,10 @@ def _basket_places(users: Ints, baskets: Ints, last: bool) -> Ints:
     """For each row, the first or last row of its basket."""
     rows = np.arange(len(users))
     by_user = _stable_order(users)
-    together = by_user[_stable_order(baskets[by_user] - NO_BASKET)]
-    starts = _changes(users[together]) | _changes(baskets[together]) | (baskets[together] == NO_BASKET)
+    by_basket = by_user[_stable_order(baskets[by_user] - NO_BASKET)]
+    starts = _changes(users[by_basket]) | _changes(baskets[by_basket]) | (baskets[by_basket] == NO_BASKET)
     ends = np.r_[starts[1:], True][: len(rows)]
-    rows[together] = together[ends if last else starts][np.cumsum(starts) - 1]
+    rows[by_basket] = by_basket[ends if last else starts][np.cumsum(starts) - 1]
     return rows
 
 

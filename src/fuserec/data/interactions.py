@@ -61,9 +61,7 @@ class Interactions:
     @cached_property
     def span(self) -> int:
         """The nanoseconds from the first event to the last, or 0 with no times."""
-        return (
-            0 if self.times is None or not len(self.times) else int(self.times.max()) - int(self.times.min())
-        )
+        return 0 if self.times is None or not len(self.times) else self.end - int(self.times.min())
 
     @cached_property
     def end(self) -> int:

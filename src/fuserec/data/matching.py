@@ -26,7 +26,8 @@ def check_ids(known: Interactions, later: Interactions) -> None:
         later: The log that is about to join it.
     """
     for role, old, new in (("user", known.users, later.users), ("item", known.items, later.items)):
-        if change := _changed_zeros(old, new):
+        change = _changed_zeros(old, new)
+        if change:
             raise FuserecError(f"The new log's {role} ids {change}. Export them as before. {_INSIST}")
     if len(later) and _swapped(known, later):
         raise FuserecError(

@@ -26,7 +26,7 @@ def summarise(data: Interactions) -> dict[str, Any]:
         "items": len(data.items),
         "interactions": len(data),
         "events": len(events),
-        "repeats": len(events.targets) - len(events.targets.pairs.indices),
+        "repeats": events.targets.repeat_count,
         "baskets": _baskets(events),
         "kinds": _kinds(events),
         "targets": None if events.kinds is None else list(events.kinds.targets),

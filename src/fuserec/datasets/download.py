@@ -21,7 +21,8 @@ def download(name: str, folder: Path | str, mirror: str = GITHUB) -> list[Path]:
     Args:
         mirror: A server that has the files at the same paths.
     """
-    if (known := BENCHMARKS.get(name)) is None:
+    known = BENCHMARKS.get(name)
+    if known is None:
         raise FuserecError(f"There is no data set {name!r}. Choose from: {', '.join(BENCHMARKS)}.")
     if not mirror.startswith(("http://", "https://")):
         raise FuserecError(f"A mirror starts with http:// or https://, and {mirror!r} does not.")
@@ -32,7 +33,8 @@ def download(name: str, folder: Path | str, mirror: str = GITHUB) -> list[Path]:
             raise FuserecError(f"{path} exists and is not {name}'s. Remove it, or choose another folder.")
     for path, blob in wanted.items():
         if not path.exists():
-            content = _fetch(url := f"{mirror.rstrip('/')}/{known.folder}/{path.name}")
+            url = f"{mirror.rstrip('/')}/{known.folder}/{path.name}"
+            content = _fetch(url)
             if blob_id(content) != blob:
                 raise FuserecError(f"{url} does not match its checksum, so it was not saved. Try again.")
             with files.replacing(path) as partial:

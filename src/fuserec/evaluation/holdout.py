@@ -84,12 +84,15 @@ class Holdout:
                 f"and {self.counts['seen_pairs']:,} test pairs were in training."
             )
         covered = {k: np.zeros(items + 1, bool) for k in ks}  # padding marks the spare last place
-        size, chunks = max(CELLS_AT_ONCE // min(max(covered), items), 1), []
+        depth = max(covered)
+        size = max(CELLS_AT_ONCE // min(depth, items), 1)
+        chunks = []
         with progress.bar("Evaluating", len(self), " users") as bar:
             for first in range(0, len(self), size):
                 part = self.take(np.arange(first, min(first + size, len(self))))
-                lists = rank(part.histories, max(covered))
-                hits, values = part.hits(lists), dict[str, PerUser]()
+                lists = rank(part.histories, depth)
+                hits = part.hits(lists)
+                values: dict[str, PerUser] = {}
                 for k, marks in covered.items():
                     marks[lists[:, :k]] = True
                     values |= metrics(hits, part.relevant, k)

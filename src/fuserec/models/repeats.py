@@ -33,9 +33,8 @@ class Repeats(Part):
 
         size = len(data.items)
         identity = Rows(np.arange(size + 1), np.arange(size, dtype=np.int32))
-        return Neighbours(
-            identity, np.ones(size, np.float32), power=0.5
-        )  # which leaves the amounts as they are
+        # This power leaves the amounts as they are.
+        return Neighbours(identity, np.ones(size, np.float32), power=0.5)
 
     def weightings(self, data: Interactions) -> dict[str, Weighting]:
         from fuserec.ranking import Weighting

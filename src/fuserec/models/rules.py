@@ -38,9 +38,11 @@ class Rule(Model):
         from fuserec.selection.signals import Signal
 
         lacking = {"times": data.times is None, "order": not data.events.has_order}
-        for need in filter(lacking.get, self.needs):
-            raise FuserecError(f"{self.name} cannot learn from a log that {_LACKS[need]}.")
-        signal = Signal.of(self.part(), data, self.part().table(data))
+        for need in self.needs:
+            if lacking.get(need):
+                raise FuserecError(f"{self.name} cannot learn from a log that {_LACKS[need]}.")
+        part = self.part()
+        signal = Signal.of(part, data, part.table(data))
         first = next(iter(signal.terms(self.name).values()))
         return Learned(Scorer(len(data.items), **{self.name: signal.table}).with_terms([first]))
 

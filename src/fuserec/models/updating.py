@@ -35,7 +35,8 @@ def update(
     from fuserec.data.matching import check_ids
     from fuserec.io.reading import as_log
 
-    began, name = time.perf_counter(), rec.info.get("model", "")
+    began = time.perf_counter()
+    name = rec.info.get("model", "")
     if name not in registry.models():
         raise FuserecError(
             f"Cannot update a model of kind {name!r}: import the module that defines it first, "
@@ -68,7 +69,8 @@ def _added(old: Interactions, new: Interactions, merged: Interactions) -> Intera
 
     from fuserec.data.joining import not_held
 
-    events = not_held(*(log.events_in(merged.users, merged.items, merged.baskets) for log in (old, new)))
+    numbering = merged.users, merged.items, merged.baskets
+    events = not_held(old.events_in(*numbering), new.events_in(*numbering))
     return replace(merged, events=events).select(np.ones(len(events), bool))
 
 

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from fuserec.data import Interactions
     from fuserec.ranking import Neighbours
 
+ALPHA, BETA = 0.6, 0.3  # as in RP3β: the powers of the degrees of the first item and of the last
+
 
 class Walk(Part):
     """The users that two items share, with heavy users and popular items held back."""
@@ -30,9 +32,8 @@ class Walk(Part):
         from fuserec.models.itemitem import overlaps, thinned
 
         pairs = thinned(data.pairs, LONGEST_HISTORY)
-        return overlaps(
-            pairs, len(data.items), self.user_power, 0.6, 0.3, kept_weights(self.neighbours, data)
-        )
+        kept = kept_weights(self.neighbours, data)
+        return overlaps(pairs, len(data.items), self.user_power, ALPHA, BETA, kept)
 
     def caption(self) -> str:
         return "item-item"

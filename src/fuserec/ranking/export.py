@@ -60,7 +60,8 @@ def write(folder: Path, data: Interactions, pipeline: Pipeline) -> None:
             columns["vector"] = pa.FixedSizeListArray.from_arrays(to_arrow(values.ravel()), values.shape[1])
             parquet.write_table(pa.table(columns), new(f"{kind}s.parquet"))
         new(MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
-    for stale in ("user_ids.npy", "item_ids.npy"):  # an export by 0.1 has them, and they no longer match
+    # An export by 0.1 has these. Left beside new vectors, they would silently name the wrong rows.
+    for stale in ("user_ids.npy", "item_ids.npy"):
         (folder / stale).unlink(missing_ok=True)
     if not is_whole:
         message = (

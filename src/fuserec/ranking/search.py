@@ -49,7 +49,7 @@ class Search:
         items, scores = _lists(count, min(k, size))
         bias = self._bias if allowed is None else self._padded(np.where(allowed, self._bias[:size], -np.inf))
         if self.vectors.shape[1]:
-            base = self._base if allowed is None else self._padded(bias[self._rounded.order])
+            ordered_bias = self._ordered_bias if allowed is None else self._padded(bias[self._rounded.order])
             by_bias: Ints = self._rounded.order[:0]
         else:
             by_bias = self._by_bias if allowed is None else self._by_bias[allowed[self._by_bias]]
@@ -62,7 +62,7 @@ class Search:
             else:
                 found = _lists(len(vectors), min(k + SPARE, size)) if self.neighbours else out
                 kernels.by_vectors(
-                    vectors, *excluded, self.vectors, *self._rounded, base, self._ceilings, *found
+                    vectors, *excluded, self.vectors, *self._rounded, ordered_bias, self._ceilings, *found
                 )
             if found is not out:
                 sources, neighbours = queries.sources or Rows.empty(count), self.neighbours or _NO_NEIGHBOURS
@@ -97,13 +97,13 @@ class Search:
         return RoundedItems.of(self.vectors, np.argsort(-(lengths + self._bias[: len(lengths)])))
 
     @cached_property
-    def _base(self) -> Floats:
+    def _ordered_bias(self) -> Floats:
         """The bias in the order of the search."""
         return self._padded(self._bias[self._rounded.order])
 
     @cached_property
     def _ceilings(self) -> Floats:
-        return largest_onwards(self._base)
+        return largest_onwards(self._ordered_bias)
 
     def _padded(self, values: Floats) -> Floats:
         padded = np.full(len(values) + -len(values) % BLOCK, -np.inf, np.float32)

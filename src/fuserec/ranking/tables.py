@@ -140,9 +140,8 @@ def stacked(tables: Mapping[str, Neighbours]) -> tuple[Neighbours | None, dict[s
     views, start = {}, 0
     for name, table in sparse.items():
         entries = slice(start, start + len(table.weights))
-        views[name] = Neighbours(
-            Rows(table.rows.indptr, rows.indices[entries]), weights[entries], table.power
-        )
+        own_rows = Rows(table.rows.indptr, rows.indices[entries])
+        views[name] = Neighbours(own_rows, weights[entries], table.power)
         start = entries.stop
     return Neighbours(rows, weights), views
 

@@ -22,7 +22,8 @@ class Fallback(NamedTuple):
 
 def choose_fallback(data: Interactions) -> Fallback:
     """Judged on everyone in the latest tenth of the log, since new users are whom it serves."""
-    events, lifetime = data.events.targets, None
+    events = data.events.targets
+    lifetime = None
     if events.times is not None and len(events):
         later = events.times >= np.quantile(events.times, 1 - SHARE, method="lower")
         earlier, held = events.select(~later), events.select(later)

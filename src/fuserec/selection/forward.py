@@ -79,10 +79,8 @@ class ForwardSelection:
     @property
     def spare_seconds(self) -> float:
         """Those that are not needed to learn the chosen parts from all the data."""
-        needed = (
-            REFIT_TIME * sum(trial.seconds for trial in self.mixture.trials.values()) + self.check_seconds
-        )
-        return self.run.seconds_left - needed
+        refit = REFIT_TIME * sum(trial.seconds for trial in self.mixture.trials.values())
+        return self.run.seconds_left - refit - self.check_seconds
 
     def has_time_for(self, checks: int) -> bool:
         """Whether that many more rankings for the validation's users fit in the spare time."""

@@ -71,13 +71,13 @@ class Part(Settings):
         """
         from fuserec.ranking import Weighting
 
-        events, found = data.events, {"": Weighting()}
+        found = {"": Weighting()}
         if has(data, "order"):
             found |= {f"decay {decay}": Weighting(decay) for decay in DECAYS}
         if has(data, "times"):
             found["lately"] = Weighting(lifetime=LIFETIME * data.span / 1e9)
         for kind in kinds_of(data):
-            found[f"kind {kind}"] = Weighting(DECAYS[1] if events.has_order else 1.0, kind=kind)
+            found[f"kind {kind}"] = Weighting(DECAYS[1] if data.events.has_order else 1.0, kind=kind)
         return found
 
     def suits(self, data: Interactions) -> bool:
@@ -163,7 +163,7 @@ def has(data: Interactions, need: Need) -> bool:
     if need == "times":
         return data.span > 0
     if need == "repeats":  # an item that was viewed may be bought next, which is a repeat of a kind
-        return len(events) > len(data)
+        return events.repeat_count > 0
     return events.has_order and events.step_count > len(data.users)
 
 

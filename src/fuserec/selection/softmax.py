@@ -43,9 +43,8 @@ class Shortlists(NamedTuple):
         standard /= spread
         powers = np.exp(sharpness * standard) * self.listed
         totals, wanted = powers.sum(1, keepdims=True), self.worth.sum(1, keepdims=True)
-        loss = (wanted * np.log(totals)).sum(dtype=float) - sharpness * (self.worth * standard).sum(
-            dtype=float
-        )
+        of_hits = (self.worth * standard).sum(dtype=float)
+        loss = (wanted * np.log(totals)).sum(dtype=float) - sharpness * of_hits
         pull = powers * (wanted / totals) - self.worth
         along = pull * standard
         by_score = (pull - standard * self.mean(along)) * (sharpness / spread)

@@ -54,9 +54,8 @@ def _usual(given: Settings, data: Interactions) -> Iterator[tuple[str, BaseDistr
     resolved = given.resolved(data)
     for name, field in type(given).model_fields.items():
         value = getattr(resolved, name)
-        if (
-            name in NOT_SEARCHED or field.default == 0
-        ):  # the method does without it: with layers, MF is not MF
+        # A default of 0 says that the method does without it: with layers, MF is not MF.
+        if name in NOT_SEARCHED or field.default == 0:
             continue
         if isinstance(value, Part):
             part = getattr(given, name) or value  # as it was given, since resolving sets more of it

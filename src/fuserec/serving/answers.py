@@ -72,9 +72,8 @@ class Answers:
         allow = None if filters.allow is None else self.known(filters.allow)
         deny = self.known(filters.deny) if filters.deny else None
         allowed = allowed_items(self.rec.data.items, allow, deny)
-        lists = self.rec.rank(
-            histories, filters.k, scope_of(filters.include_seen, filters.only_seen), allowed
-        )
+        scope = scope_of(filters.include_seen, filters.only_seen)
+        lists = self.rec.rank(histories, filters.k, scope, allowed)
         rows = zip(users, lists.items.tolist(), lists.scores.tolist(), lists.fallback.tolist(), strict=True)
         return [
             {"user_id": user, "fallback": fallback, "items": self._ranked(items, scores)}

@@ -23,8 +23,8 @@ def log_of(matrix: ArrayLike) -> Interactions:
 
 def planted(users: int = 340, items: int = 280, seed: int = 0) -> Interactions:
     """User u has most of the items i with i % CLUSTERS == u % CLUSTERS, and few others."""
-    together = np.arange(users)[:, None] % CLUSTERS == np.arange(items) % CLUSTERS
-    return log_of(np.random.default_rng(seed).random((users, items)) < np.where(together, 0.6, 0.002))
+    same_cluster = np.arange(users)[:, None] % CLUSTERS == np.arange(items) % CLUSTERS
+    return log_of(np.random.default_rng(seed).random((users, items)) < np.where(same_cluster, 0.6, 0.002))
 
 
 def timed(data: Interactions) -> Interactions:

@@ -46,10 +46,12 @@ def top_k(
         return scorer.top_k(queries, k, allowed)
     bias = np.zeros(scorer.size, np.float32) if scorer.bias is None else scorer.bias
     arrays = queries.vectors, scorer.item_vectors, bias, queries.excluded.owners(), queries.excluded.indices
-    vectors, items, base, rows, columns = (torch.tensor(array, device=device) for array in arrays)
-    size, bounds, tops = max(SCORES_AT_ONCE // scorer.size, 1), queries.excluded.indptr, []
+    vectors, items, item_bias, rows, columns = (torch.tensor(array, device=device) for array in arrays)
+    size = max(SCORES_AT_ONCE // scorer.size, 1)
+    bounds = queries.excluded.indptr
+    tops = []
     for first in range(0, len(vectors), size):
-        scores = base.addmm(vectors[first : first + size], items.T)
+        scores = item_bias.addmm(vectors[first : first + size], items.T)
         seen = slice(bounds[first], bounds[first + len(scores)])
         scores[rows[seen] - first, columns[seen]] = -torch.inf
         tops.append(scores.topk(min(k, scorer.size)))

@@ -15,7 +15,9 @@ def overlaps(pairs: Rows, count: int, user: float, source: float, target: float,
 
     The time grows with the sum of the users' squared degrees, and the memory with what is kept.
     """
-    holders, size, parts = pairs.transpose(count), max(count // 256, 256), {}
+    holders = pairs.transpose(count)
+    size = max(count // 256, 256)
+    parts = {}
     users, sources, targets = powers(pairs, -user), powers(holders, -source), powers(holders, -target)
 
     def fill(first: int, last: int) -> None:
