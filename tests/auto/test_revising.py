@@ -1,9 +1,11 @@
 """What an update of the default model revises, and what it leaves alone."""
 
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 import pytest
+from pydantic import Field
 
 import fuserec
 from fuserec import Auto
@@ -12,6 +14,7 @@ from fuserec.models import HFGCL, sparse
 from fuserec.models.sparse import Ridge
 from fuserec.selection import revision
 from fuserec.selection.blend import Blend
+from fuserec.selection.validation import Validation
 from fuserec.training.run import Run
 
 LOG, TEST = synthetic(1500, 200, 40_000).split(0.2)
@@ -83,3 +86,15 @@ def test_weights_move_by_their_share_and_a_list_keeps_its_terms():
         {"popularity": 0, "walk": 1, "trend": 3}, {"popularity": 1, "walk": -3, "ridge": 9}, 0.25
     )
     assert moved == {"popularity": 0.25, "walk": 0, "trend": 3}
+
+
+class Limited(Ridge):
+    ladders: ClassVar = {"user_power": (0.25, 0.5, 0.75)}
+
+    user_power: float = Field(0.5, ge=0, le=1)
+
+
+def test_a_setting_with_limits_is_probed_within_them():
+    validation = Validation.on(OLD, NEW, "time")
+    value, _ = revision.probe_setting("ridge", Limited(), "user_power", {}, validation, Blend(), 1)
+    assert value in (0.25, 0.75)

@@ -7,6 +7,7 @@ part of the way to what they favour, so a few events cannot undo what a tenth of
 from collections.abc import Mapping
 
 from fuserec.data import Interactions
+from fuserec.errors import FuserecError
 from fuserec.ranking import Recommender
 from fuserec.selection.blend import Blend
 from fuserec.selection.mixing import fit_blend
@@ -68,13 +69,26 @@ def probe_setting(
     value = getattr(part, setting)
     probes, scores = {}, {}
     for factor in (1 / PROBE, PROBE):
-        probe = part.with_settings(**{setting: value * factor})
+        probe = _scaled(part, setting, factor)
         probes[factor] = Signal.of(probe, validation.train, probe.table(validation.train))
         scores[factor] = fit_blend({**signals, name: probes[factor]}, validation.holdout, blend, 1).score
     best = max(scores, key=scores.__getitem__)
+    return round(_on_ladder(part, setting, value * best**share), 4), probes[best]
+
+
+def _scaled(part: Part, setting: str, factor: float) -> Part:
+    """With a setting that many times larger, or at the end of its ladder if that would break its limits."""
+    value = getattr(part, setting) * factor
+    try:
+        return part.with_settings(**{setting: value})
+    except FuserecError:
+        return part.with_settings(**{setting: _on_ladder(part, setting, value)})
+
+
+def _on_ladder(part: Part, setting: str, value: float) -> float:
+    """Between the ends of the setting's ladder."""
     ladder = part.ladders[setting]
-    moved = min(max(value * best**share, min(ladder)), max(ladder))
-    return round(moved, 4), probes[best]
+    return float(min(max(value, min(ladder)), max(ladder)))
 
 
 def revised_blend(signals: Signals, validation: Validation, blend: Blend, share: float) -> Blend:
