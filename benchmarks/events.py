@@ -8,6 +8,7 @@ same split is made again within the training part. Constants are set only in tha
 
 import argparse
 import tempfile
+import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +21,7 @@ import fuserec
 from fuserec.evaluation import Holdout
 from fuserec.evaluation.metrics import metrics
 from fuserec.io.writing import log_table
-from fuserec.ranking import Scorer, Term, Weighting, requests
+from fuserec.ranking import Scorer, Term, UnknownIdsWarning, Weighting, requests
 from fuserec.ranking.popularity import popularity
 
 K = 10
@@ -131,6 +132,7 @@ def main():
     parser.add_argument("--inner", action="store_true")
     parser.add_argument("--summaries", action="store_true", help="show what train prints")
     options = parser.parse_args()
+    warnings.simplefilter("ignore", UnknownIdsWarning)  # second-last events may be of new items
     print("| Log | List | Measure | auto | Its first stage | Others | Seconds | Peak GB |")
     print("|---|---|---|--:|--:|---|--:|--:|")
     for name in options.names:

@@ -22,6 +22,7 @@ class Repeats(Part):
     cost = None
     reason = "own history"
     rule = "frequent"
+    only_past_items = True
     prior_weight = 1.0
     least_weight = float("-inf")  # in some logs, having had an item counts against it
 

@@ -20,6 +20,7 @@ from fuserec.training.run import Run
 
 MINOR_WEIGHT = 0.15  # as a share of the largest part's
 LEAST_GAIN = 0.005  # the share of the score that a minor part must add, to be kept
+LEAST_STEP = 0.002  # likewise a step along a ladder, for the next to be tried
 REFIT_TIME = 1.25  # the time to learn a part from all the data, beside its time on the validation's
 
 
@@ -74,6 +75,7 @@ class ForwardSelection:
             with suppress(TimeoutError):
                 for name in reversed(costly):
                     self._drop_if_minor(name)
+                self.mixture = self._mix(self.mixture.trials, self.mixture.blend, passes=1)
         return self.mixture
 
     @property
@@ -92,14 +94,16 @@ class ForwardSelection:
 
         def attempt(settings: Part) -> Mixture:
             trials = {**self.counts, **others.trials, name: self._learn(settings)}
-            mixture = self._mix(trials, others.blend, passes=2)
-            if self.mixture is others or mixture.score > self.mixture.score:
+            # Other settings of the same part start from weights that are nearly right.
+            is_first = self.mixture is others
+            mixture = self._mix(trials, self.mixture.blend, passes=2 if is_first else 1)
+            if is_first or mixture.score > self.mixture.score:
                 self.mixture = mixture
             return mixture
 
         ladders = {setting: values for setting, values in part.ladders.items() if setting not in given}
         with suppress(TimeoutError):  # the settings that were tried so far still stand
-            coordinate_search(part, ladders, attempt)
+            coordinate_search(part, ladders, attempt, LEAST_STEP)
             for variant in part.variants(self.validation.train):
                 if given.isdisjoint(variant):
                     attempt(part.with_settings(**variant))

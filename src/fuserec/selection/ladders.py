@@ -16,9 +16,9 @@ Outcome = TypeVar("Outcome", bound=Scored)
 
 
 def coordinate_search(
-    start: S, ladders: Mapping[str, Sequence[Any]], attempt: Callable[[S], Outcome]
+    start: S, ladders: Mapping[str, Sequence[Any]], attempt: Callable[[S], Outcome], least_gain: float = 0.0
 ) -> Outcome:
-    """Move each setting in turn along its ladder of values, for as long as the score rises."""
+    """Move each setting in turn along its ladder of values, while the score rises by more than that share."""
     settings, best = start, attempt(start)
     for name, ladder in ladders.items():
         origin = getattr(settings, name)
@@ -28,7 +28,7 @@ def coordinate_search(
             for value in values:
                 trial = settings.with_settings(**{name: value})
                 outcome = attempt(trial)
-                if outcome.score <= best.score:
+                if outcome.score <= best.score * (1 + least_gain):
                     break
                 settings, best = trial, outcome
             if getattr(settings, name) != origin:

@@ -45,6 +45,8 @@ class Part(Settings):
     """What an explanation calls it. By default "past item", "recent item" or "popularity"."""
     rule: ClassVar[str | None] = None
     """The name of the simple rule that its first term is. Such a table is used just as it is."""
+    only_past_items: ClassVar[bool] = False
+    """Whether it scores nothing but the history's own items."""
     prior_weight: ClassVar[float] = 0.3
     """Its first term's weight before validation, where a strong part has 1."""
     prior_power: ClassVar[float] = 0.0

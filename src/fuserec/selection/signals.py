@@ -33,6 +33,7 @@ class Signal:
     prior_weight: float = 1.0
     prior_power: float = 0.0
     least_weight: float = 0.0
+    only_past_items: bool = False
 
     @classmethod
     def of(cls, part: Part, data: Interactions, table: Table) -> Signal:
@@ -44,7 +45,15 @@ class Signal:
         if least is None:
             least = -np.inf if is_array else 0.0
         return cls(
-            data, table, weightings, part.reason, part.rule, part.prior_weight, part.prior_power, least
+            data,
+            table,
+            weightings,
+            part.reason,
+            part.rule,
+            part.prior_weight,
+            part.prior_power,
+            least,
+            part.only_past_items,
         )
 
     @property
@@ -145,6 +154,8 @@ def with_priors(blend: Blend, signals: Signals, scope: Scope) -> Blend:
     rare = _rare_kinds(log_of(signals))
     weights = {}
     for name, signal in signals.items():
+        if signal.only_past_items and scope == "new" and signal.data.events.kinds is None:
+            continue  # with no kinds, every past item is seen, and so is not in this list
         for number, (key, term) in enumerate(signal.terms(name).items()):
             if term.weighting.kind in rare and key not in known:
                 continue

@@ -27,14 +27,22 @@ def fit_trees(
     judges = np.random.default_rng(seed).choice(users, round(CHECKED * len(users)), replace=False)
     is_judge = np.isin(holdout.histories.users, judges)
     check = holdout.take(np.flatnonzero(is_judge))
-    examples, factor = _examples(scorer, holdout.take(np.flatnonzero(~is_judge)))
-    trees = boosting.learn(examples, seed, seconds) if examples.hits.sum() >= FEWEST_HITS else None
+    trees = _learn(scorer, holdout.take(np.flatnonzero(~is_judge)), seed, seconds / 2)
     if trees is None:
         return None
-    trees = trees._replace(leaves=trees.leaves / np.float32(factor))
-    before, after = (check.ndcg(check.lists(Pipeline(scorer, some), DEPTH), DEPTH) for some in (None, trees))
-    kept = after > before
-    return trees if kept else None, {"users": len(judges), "before": before, "after": after, "kept": kept}
+    before = check.ndcg(check.lists(scorer, DEPTH), DEPTH)
+    after = check.ndcg(check.lists(Pipeline(scorer, trees), DEPTH), DEPTH)
+    summary: TreeSummary = {"users": len(judges), "before": before, "after": after, "kept": after > before}
+    if not summary["kept"]:
+        return None, summary
+    # Like the tables, trees that have proved themselves then learn from everything.
+    return _learn(scorer, holdout, seed, seconds / 2) or trees, summary
+
+
+def _learn(scorer: Scorer, holdout: Holdout, seed: int, seconds: float) -> Trees | None:
+    examples, factor = _examples(scorer, holdout)
+    trees = boosting.learn(examples, seed, seconds) if examples.hits.sum() >= FEWEST_HITS else None
+    return trees and trees._replace(leaves=trees.leaves / np.float32(factor))
 
 
 def _examples(scorer: Scorer, holdout: Holdout) -> tuple[boosting.Examples, float]:
