@@ -49,7 +49,6 @@ TASKS = {
     "yoochoose": Task("events/yoochoose/log.csv.gz", {}, "last"),
     # Its latest tenth has too few returning buyers to tell models apart.
     "retailrocket": Task("events/retailrocket/log.csv.gz", {}, "time", share=0.3),
-    "retailrocket-last": Task("events/retailrocket/log.csv.gz", {}, "last"),
     "taobao": Task("events/taobao/log.csv.gz", {}, "time"),
     "home": Task("events/home/log.csv.gz", ORDERED, "last", strict=True),
 }

@@ -6,7 +6,7 @@ from fuserec.models.popularity import LatestPopularity, Popularity, RecentPopula
 from fuserec.models.repeats import RepeatRate, Repeats
 from fuserec.models.sequences import Forward, Nearby, Transitions
 from fuserec.models.sparse import Ridge
-from fuserec.models.spectral import Spectral
+from fuserec.models.spectral import NearbyVectors, Spectral
 from fuserec.models.walk import Walk
 
 
@@ -30,6 +30,7 @@ class Auto(Ensemble):
     transitions: Transitions | None = Transitions()
     walk: Walk | None = Walk()
     nearby: Nearby | None = Nearby()
+    nearby_vectors: NearbyVectors | None = NearbyVectors()
     ridge: Ridge | None = Ridge()
     forward: Forward | None = Forward()
     spectral: Spectral | None = Spectral()

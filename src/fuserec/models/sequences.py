@@ -53,7 +53,7 @@ class Nearby(Part):
         return directed_overlaps(data.events, data.item_degrees, DECAY, kept_weights(self.neighbours, data))
 
     def weightings(self, data: Interactions) -> dict[str, Weighting]:
-        return _recent_first(super().weightings(data))
+        return recent_first(super().weightings(data))
 
     def caption(self) -> str:
         return "item-item, in order"
@@ -72,12 +72,12 @@ class Forward(Regression):
         return forward_regression(data.events, data.item_degrees, DECAY, self.penalty, kept, support, seconds)
 
     def weightings(self, data: Interactions) -> dict[str, Weighting]:
-        return _recent_first(super().weightings(data))
+        return recent_first(super().weightings(data))
 
     def caption(self) -> str:
         return f"item-item, in order, penalty {self.penalty:g}"
 
 
-def _recent_first(weightings: dict[str, Weighting]) -> dict[str, Weighting]:
+def recent_first(weightings: dict[str, Weighting]) -> dict[str, Weighting]:
     """The first term has the prior weight, and these tables are made for the latest events."""
     return dict(sorted(weightings.items(), key=lambda pair: abs(pair[1].decay - DECAY)))

@@ -1,4 +1,4 @@
-"""A part that keeps only the graph's smoothest directions: an ideal low-pass filter."""
+"""Parts that keep only a graph's smoothest directions, and so relate items that never occurred together."""
 
 from __future__ import annotations
 
@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fuserec.models.sparse import LARGE_CATALOGUE
+from fuserec.models.sequences import DECAY, recent_first
+from fuserec.models.sparse import LARGE_CATALOGUE, MOST_ITEMS
 from fuserec.selection.part import Cost, Part
 
 if TYPE_CHECKING:
     from fuserec.data import Interactions
-    from fuserec.ranking import Factors
+    from fuserec.ranking import Factors, Weighting
 
-SPARE_COLUMNS, ROUNDS = 16, 6  # of the subspace iteration
+SMOOTHING = 2.0  # added to each item's mass, so that a rare one makes no direction of its own
 
 
 class Spectral(Part):
@@ -29,18 +30,12 @@ class Spectral(Part):
     def table(self, data: Interactions) -> Factors:
         import numpy as np
 
-        from fuserec.kernels.threads import one_blas_thread
+        from fuserec.models.itemitem import right_singular_vectors
         from fuserec.ranking import Factors
 
         pairs, roots = data.pairs, np.sqrt(data.item_degrees, dtype=np.float32)
         values = 1 / (np.sqrt(pairs.sizes, dtype=np.float32).repeat(pairs.sizes) * roots[pairs.indices])
-        graph = pairs.to_scipy(len(roots), values)
-        basis = np.random.default_rng(0).standard_normal((len(roots), self.rank + SPARE_COLUMNS), np.float32)
-        with one_blas_thread():
-            for _ in range(ROUNDS):
-                basis = np.linalg.qr(graph.T @ (graph @ basis))[0]
-            projected = graph @ basis
-            vectors = basis @ np.linalg.eigh(projected.T @ projected)[1][:, -self.rank :]
+        vectors = right_singular_vectors(pairs.to_scipy(len(roots), values), self.rank)
         return Factors(vectors * roots[:, None], vectors / roots[:, None])
 
     def scales_to(self, data: Interactions) -> bool:
@@ -49,3 +44,35 @@ class Spectral(Part):
 
     def caption(self) -> str:
         return f"rank {self.rank}"
+
+
+class NearbyVectors(Part):
+    """The first singular vectors of normalised directed co-occurrence, less the one that all items share."""
+
+    needs = ("order",)
+    cost = Cost(0.2, 3.0)
+
+    rank: int = Field(128, ge=1, le=1024)
+    """The number of singular vectors."""
+
+    def table(self, data: Interactions) -> Factors:
+        import numpy as np
+
+        from fuserec.models.itemitem import directed_counts, right_singular_vectors
+        from fuserec.ranking import Factors
+        from fuserec.ranking.tables import unit_rows
+
+        counts = directed_counts(data.events, len(data.items), DECAY)
+        by_row, by_column = ((counts.sum(axis) + SMOOTHING) ** -0.5 for axis in (1, 0))
+        counts.data *= by_row.repeat(np.diff(counts.indptr)) * by_column[counts.indices]
+        vectors = right_singular_vectors(counts, self.rank + 1)[:, 1:]
+        return Factors(vectors, unit_rows(counts @ vectors))
+
+    def weightings(self, data: Interactions) -> dict[str, Weighting]:
+        return recent_first(super().weightings(data))
+
+    def scales_to(self, data: Interactions) -> bool:
+        return len(data.items) <= MOST_ITEMS
+
+    def caption(self) -> str:
+        return f"rank {self.rank}, in order"

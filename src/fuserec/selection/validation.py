@@ -15,7 +15,7 @@ from fuserec.evaluation import Holdout
 from fuserec.ranking import Pipeline, Ranker, Scope, Scorer
 from fuserec.ranking.info import ValidationSummary
 from fuserec.ranking.popularity import popularity
-from fuserec.selection.part import has
+from fuserec.selection.part import has, kinds_of
 
 DEPTH = 20
 METRIC = f"ndcg@{DEPTH}"
@@ -50,7 +50,10 @@ class Validation:
         found = cls._split(data, "time", seed)
         if found is None or len(found.holdout) < AMPLE_USERS:
             found = cls._split(data, "time", seed, WIDER_SHARE) or found
-        return found if found and len(found.holdout) >= RETURNING * len(found.train.users) else None
+        if found is None or len(found.holdout) < RETURNING * len(found.train.users):
+            return None
+        # Kinds of event bring more terms than a few users can weigh.
+        return None if kinds_of(data) and len(found.holdout) < AMPLE_USERS else found
 
     @classmethod
     def _split(cls, data: Interactions, by: SplitBy, seed: int, share: float = SHARE) -> Validation | None:

@@ -57,10 +57,15 @@ def transitions(events: Events, count: int, k: int) -> Neighbours:
     return _strongest(counts, 1 / np.maximum(counts.sum(1), 1e-9), np.ones(count), k)
 
 
+def directed_counts(events: Events, count: int, decay: float) -> Any:
+    """C + Cᵀ/2 as a SciPy CSR matrix, where C is inputs by targets."""
+    followers = Examples.of(events, count, decay).followers()
+    return followers + followers.T / 2
+
+
 def directed_overlaps(events: Events, degrees: Ints, decay: float, k: int) -> Neighbours:
-    """C + Cᵀ/2 off its diagonal, over the roots of both items' degrees, where C is inputs by targets."""
-    followers = Examples.of(events, len(degrees), decay).followers()
-    both = followers + followers.T / 2
+    """The directed counts off their diagonal, over the roots of both items' degrees."""
+    both = directed_counts(events, len(degrees), decay)
     both.data[both.indices == np.repeat(np.arange(len(degrees)), np.diff(both.indptr))] = 0
     return _strongest(both, degrees**-0.5, degrees**-0.5, k)
 
