@@ -84,6 +84,10 @@ def test_trees_are_judged_only_on_users_whom_they_did_not_learn_from(rec, holdou
     )
     monkeypatch.setattr(type(holdout), "ndcg", lambda some, *rest: judges.append(some) or ndcg(some, *rest))
     found, about = trees.fit_trees(scorer, holdout, 0, np.inf)
-    taught, judged = ({user for some in group for user in some.histories.users} for group in (pupils, judges))
+    taught, judged = (
+        set(pupils[0].histories.users),
+        {user for some in judges for user in some.histories.users},
+    )
     assert taught and taught.isdisjoint(judged) and about["users"] == len(judged)
+    assert about["kept"] and pupils[-1] is holdout  # only then do they learn from everyone
     assert about["after"] == ndcg(judges[-1], judges[-1].lists(Pipeline(scorer, found), DEPTH), DEPTH)

@@ -48,30 +48,30 @@ class EnsembleSearch(NamedTuple):
 
     def select(self, validation: Validation, run: Run) -> Selection:
         sample = validation.sample(SCORES_A_CHECK)
-        forward = ForwardSelection(sample, run, self.blend)
-        mixture = forward.select(self.parts, self.given)
-        alone = {name: one.score for name, one in forward.alone.items()}
+        search = ForwardSelection(sample, run, self.blend)
+        mixture = search.select(self.parts, self.given)
+        alone = {name: one.score for name, one in search.alone.items()}
         summary = sample.summary(**{self.name: mixture.score}, **alone)
 
         blend = self.blend
         trees: dict[Scope, Trees | None] = {}
-        if forward.fits_weights:
-            blend, lists = self._fit_lists(forward)
+        if search.fits_weights:
+            blend, lists = self._fit_lists(search)
             summary["lists"] = lists
             summary["scores"][self.name] = lists[sample.holdout.scope]["scores"][self.name]
             if self.tries_trees:
-                trees = _fit_trees(self.served(mixture.signals, blend), validation, forward, lists)
+                trees = _fit_trees(self.served(mixture.signals, blend), validation, search, lists)
 
         kept = {name: trial.part for name, trial in mixture.trials.items() if name in blend.parts}
         parts, chosen = self._for_last_fit(kept)
-        summary["chosen"] = ["blend", *chosen] if forward.fits_weights else chosen
+        summary["chosen"] = ["blend", *chosen] if search.fits_weights else chosen
         return Selection(parts, blend, trees, summary)
 
-    def _fit_lists(self, forward: ForwardSelection) -> tuple[Blend, dict[Scope, ListSummary]]:
-        mixture = forward.mixture
-        passes = 2 if forward.has_time_for(CHECKS_A_STAGE) else 0
+    def _fit_lists(self, search: ForwardSelection) -> tuple[Blend, dict[Scope, ListSummary]]:
+        mixture = search.mixture
+        passes = 2 if search.has_time_for(CHECKS_A_STAGE) else 0
         first = Blended(mixture.score, mixture.blend)
-        return fit_lists(mixture.signals, forward.validation, first, passes, self.name)
+        return fit_lists(mixture.signals, search.validation, first, passes, self.name)
 
     def _for_last_fit(self, kept: Mapping[str, Part]) -> tuple[dict[str, Part], list[str]]:
         """The parts at their last size, and the settings that were chosen here, as "ridge.penalty"."""
@@ -87,15 +87,15 @@ class EnsembleSearch(NamedTuple):
 def _fit_trees(
     scorers: Mapping[Scope, Scorer],
     validation: Validation,
-    forward: ForwardSelection,
+    search: ForwardSelection,
     summaries: dict[Scope, ListSummary],
 ) -> dict[Scope, Trees | None]:
     """For each list that there is time for. Its summary is told what they gained."""
     trees = {}
     for scope, scorer in scorers.items():
-        if scope in validation.holdouts and forward.has_time_for(CHECKS_A_STAGE):
+        if scope in validation.holdouts and search.has_time_for(CHECKS_A_STAGE):
             holdout = validation.sample(SCORES_FOR_TREES).holdouts[scope]
-            found = fit_trees(scorer, holdout, forward.run.seed, forward.spare_seconds / 2)
+            found = fit_trees(scorer, holdout, search.run.seed, search.spare_seconds / 2)
             if found is not None:
                 trees[scope], summaries[scope]["trees"] = found
     return trees
