@@ -17,9 +17,10 @@ from fuserec.ranking import Factors, Ranker, Scorer
 from fuserec.selection.blend import Blend, part_of
 from fuserec.selection.signals import HISTORY_POWER, Signals, scorers, with_priors
 from fuserec.selection.softmax import SHARPNESS, Shortlists
-from fuserec.selection.validation import DEPTH
+from fuserec.selection.validation import DEPTH, evenly
 
 LISTED = 64
+MOST_LIST_TERMS = 250_000  # lists times terms, past which more lists only cost time
 # How far a power may move on one shortlist, beyond which other items would have made the list.
 LENGTH_REACH, DEGREE_REACH, HISTORY_REACH = 0.7, 0.3, 0.5
 PULL = 5.0  # towards the start, which settles the directions that the data says little about
@@ -50,6 +51,7 @@ def fit_blend(
         tried.append(Blended(holdout.ndcg(lists, DEPTH), blend))
         # A list teaches something only if it has a hit and a rival.
         useful = np.flatnonzero(holdout.hits(lists).any(1) & (lists[:, 1:] >= 0).any(1))
+        useful = evenly(useful, MOST_LIST_TERMS / len(scorer.terms))
         if not left or not len(useful):
             break
         objective = Objective(signals, blend, scorer, holdout.take(useful), lists[useful], powers)

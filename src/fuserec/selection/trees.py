@@ -5,15 +5,16 @@ import numpy as np
 from fuserec.arrays import Rows
 from fuserec.evaluation import Holdout
 from fuserec.ranking import Pipeline, Scorer
-from fuserec.ranking.features import STANDARD_SCORE, describe
+from fuserec.ranking.features import STANDARD_SCORE, describe, feature_count
 from fuserec.ranking.info import TreeSummary
 from fuserec.ranking.pipeline import SHORTLIST
 from fuserec.ranking.trees import Trees
 from fuserec.selection import boosting
 from fuserec.selection.softmax import Shortlists
-from fuserec.selection.validation import DEPTH
+from fuserec.selection.validation import DEPTH, evenly
 
 FEWEST_USERS, FEWEST_HITS = 2000, 300  # with fewer, trees learn more noise than signal
+MOST_VALUES = 6e7  # of the features that trees learn from, which bounds their time and memory
 CHECKED = 0.25  # the share of the users who judge the trees
 
 
@@ -49,7 +50,7 @@ def _examples(scorer: Scorer, holdout: Holdout) -> tuple[boosting.Examples, floa
     """The shortlists that hold a held-out item, and the factor from standardised scores to log odds."""
     items, scores = scorer.rank(holdout.histories, SHORTLIST, holdout.scope)
     hits = holdout.hits(items)
-    useful = np.flatnonzero(hits.any(1))
+    useful = evenly(np.flatnonzero(hits.any(1)), MOST_VALUES / SHORTLIST / feature_count(scorer))
     items, scores, hits = items[useful], scores[useful], hits[useful]
     shortlists, listed = Rows.from_padded(items), items >= 0
     features, _ = describe(scorer, holdout.histories.take(useful), shortlists, scores[listed])

@@ -8,6 +8,7 @@ from typing import get_args
 
 import numpy as np
 
+from fuserec.arrays import Ints
 from fuserec.data import Interactions
 from fuserec.data.splitting import SplitBy
 from fuserec.errors import FuserecError
@@ -107,3 +108,8 @@ def sampled(holdout: Holdout, count: int) -> Holdout:
     if count >= len(holdout):
         return holdout
     return holdout.take(np.sort(np.random.default_rng(0).choice(len(holdout), count, replace=False)))
+
+
+def evenly(rows: Ints, most: float) -> Ints:
+    """At most so many of the rows, spread over them all."""
+    return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, int(most)).astype(np.int64)]
