@@ -113,7 +113,7 @@ class Ensemble(Model):
         for name, part in reversed(self.parts.items()):
             weights = self.blend.weights_of(name)
             if weights:
-                lines.append(f"  {name:<14}{sum(weights):5.2f}  {part.caption()}".rstrip())
+                lines.append(f"  {name:<16}{sum(weights):5.2f}  {part.caption()}".rstrip())
         return lines
 
     def _blended(self, data: Interactions, scorer: Scorer) -> tuple[Self, Mapping[Scope, Scorer]]:

@@ -36,7 +36,7 @@ def _validation(validation: "ValidationSummary", model: str) -> list[str]:
     if validation.get("share", 0.1) != 0.1:
         held = f"the latest {validation['share']:.0%}"
     lines = [f"Validation {validation['metric']} on {held} ({validation['users']:,} users):"]
-    lines += [f"  {name:<14}{score:.4f}" for name, score in scores.items()]
+    lines += [f"  {name:<16}{score:.4f}" for name, score in scores.items()]
     if scores[model] < scores["popularity"]:
         lines.append("This model loses to popularity here. Try another, or more data.")
     lists = {LISTS[scope]: _list(about, model) for scope, about in validation.get("lists", {}).items()}
