@@ -14,7 +14,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from multiprocessing import Process
+from multiprocessing import get_context
 from pathlib import Path
 from urllib.parse import quote
 from urllib.request import urlopen
@@ -44,7 +44,7 @@ end
 """
 
 
-def serve(model, listener):
+def serve(model, listener, workers):
     app = serving.create_app(model)
 
     @app.get("/empty")
@@ -55,7 +55,7 @@ def serve(model, listener):
     app.get("/routed")(recommend.endpoint)
     routes = app.router.routes
     routes[:] = routes[-2:] + routes[:-2]  # where they are found soonest
-    serving.run(app, listener)
+    serving.run(app, listener, workers)
 
 
 def load(url, folder, route, connections, seconds, meanwhile=None):
@@ -96,6 +96,16 @@ def swap_under_load(url, folder, rec, requests):
     print(f"{swaps} swaps: {done:,} requests, {failed} failed, {done / seconds:,.0f}/s, p99 {worst:.1f} ms")
 
 
+def report_memory(server, workers):
+    """A page that several processes share is counted once."""
+    parent = psutil.Process(server.pid)
+    while len(parent.children()) > workers:  # some are retiring
+        time.sleep(0.1)
+    total = sum(process.memory_full_info().pss for process in (parent, *parent.children()))
+    own = [f"{worker.memory_full_info().uss >> 20}" for worker in parent.children()]
+    print(f"server memory {total >> 20} MiB", f"of which each worker's own: {', '.join(own)}" if own else "")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
@@ -103,6 +113,7 @@ def main():
     parser.add_argument("--seconds", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--swap-requests", type=int, default=100_000)
+    parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
     rec = fuserec.load(options.model)
     print(rec)
@@ -114,7 +125,10 @@ def main():
             (folder / route).write_text("".join(f"/{route}?user={quote(user)}&k=10\n" for user in users))
         (folder / "empty").write_text("/empty\n")
         (folder / "script.lua").write_text(SCRIPT)
-        server = Process(target=serve, args=(folder / "model", listener))
+        # Spawned, so that it shares no memory with this process.
+        server = get_context("spawn").Process(
+            target=serve, args=(folder / "model", listener, options.workers)
+        )
         server.start()
         try:
             answer = json.load(urlopen(f"{url}/recommend?user={quote(users[0])}", timeout=120))
@@ -122,9 +136,10 @@ def main():
             load(url, folder, "recommend", 64, 1)  # to warm up
             for connections in options.connections:
                 compare(url, folder, connections, options.seconds, options.rounds)
+            report_memory(server, options.workers)
             if options.swap_requests:
                 swap_under_load(url, folder, rec, options.swap_requests)
-            print(f"server memory {psutil.Process(server.pid).memory_info().rss >> 20} MiB")
+                report_memory(server, options.workers)
         finally:
             server.terminate()
             server.join()

@@ -57,6 +57,7 @@ def test_what_cannot_be_served_gets_one_message(model, capsys, monkeypatch):
             ([model, "--host", ""], "needs a token"),
             ([model, "--port", taken.getsockname()[1]], "Cannot listen"),
             ([model, "--port", 70000], "Cannot listen"),
+            ([model, "--workers", 0], "from 1 to 256"),
             ([model / "absent", "--port", 0], "No model"),
         ):
             with pytest.raises(SystemExit) as stop:

@@ -16,6 +16,7 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
     token: Annotated[str | None, Parameter(env_var="FUSEREC_TOKEN")] = None,
+    workers: int = 1,
     approximate: Recall = None,
 ) -> None:
     """Answer queries over HTTP, with a page to try them on. A model saved over this one takes its place.
@@ -24,16 +25,18 @@ def serve(
         host: The address to listen on. Any but loopback needs a token.
         port: 0 takes a free one.
         token: A secret that every request must carry. The variable keeps it out of the list of processes.
+        workers: How many processes answer, at best one for each core. They share the model's memory.
     """
     try:
         from fuserec import serving
     except ModuleNotFoundError as error:
         raise FuserecError(f"Serving needs {error.name}. Install fuserec with its `serve` extra.") from None
 
+    serving.server.check_workers(workers)
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("fuserec.serving").setLevel(logging.INFO)
     with serving.listen(host, port, token) as listener:
         app = serving.create_app(model, token, approximate=approximate)
         address = f"[{host}]" if ":" in host else host
         tell(f"Serving {model} at http://{address}:{listener.getsockname()[1]}")
-        serving.run(app, listener)
+        serving.run(app, listener, workers)

@@ -23,12 +23,13 @@ class Answers:
         self._warm_up()
 
     def _warm_up(self) -> None:
-        """Do the work that the first requests would otherwise wait for."""
+        """Do the work that the first requests would otherwise wait for, and each worker repeat."""
         self.recommend(ForOne(user="", deny=self._ids[:1]))
         for scope in get_args(Scope):
             self.rec.rank(Histories.of(self.rec.data, np.array([0])), 1, scope)
         user, item = self.rec.data.users.text[0].as_py(), self._ids[0]
         self.explain(Why(user=user, item=item, history=[item]))
+        self.rec.similar_items(item)
 
     def recommend(self, request: ForOne) -> Json:
         audience = requests.of_history(self.rec.data, request.user, self._known_events(request.history))

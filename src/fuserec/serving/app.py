@@ -10,6 +10,7 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import JSONResponse
+from starlette.routing import Route
 
 from fuserec.errors import FuserecError
 from fuserec.ranking.requests import EventError
@@ -39,12 +40,11 @@ def create_app(
         approximate: The recall to give `Recommender.indexed`. By default the search is exact.
     """
     token = clean_token(token)
-    live = LiveModel(Path(model), approximate)
-    metrics = Metrics(live)
+    live = LiveModel(Path(model), approximate, reload_seconds)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        following = asyncio.create_task(live.follow(reload_seconds))
+        following = asyncio.create_task(live.follow())
         yield
         following.cancel()
 
@@ -62,7 +62,9 @@ def create_app(
             FuserecError: _unknown,
         },
     )
-    add_routes(app, live, metrics)
+    add_routes(app, live)
+    app.state.model = live
+    app.state.metrics = Metrics(live, {route.path for route in app.routes if isinstance(route, Route)})
     if token:
         app.add_middleware(RequireToken, token.encode())
         schema = app.openapi()
@@ -72,7 +74,7 @@ def create_app(
     else:  # or a web page could point its own name at this machine, and read the histories
         hosts = [f"[{name}]" if ":" in name else name for name in LOOPBACK]
         app.add_middleware(TrustedHostMiddleware, hosts)
-    app.add_middleware(Timed, metrics)
+    app.add_middleware(Timed, app.state.metrics)
     return app
 
 

@@ -17,13 +17,15 @@ log = logging.getLogger("fuserec.serving")
 class LiveModel:
     """A request reads `answers` once, so it sees one whole model however often that is swapped."""
 
-    def __init__(self, folder: Path, approximate: float | None) -> None:
+    def __init__(self, folder: Path, approximate: float | None, reload_seconds: float = 1.0) -> None:
         """
         Args:
             folder: That of a saved model.
             approximate: The recall of an index, or None for exact search.
+            reload_seconds: The pause between looks at the folder.
         """
         self.folder = folder
+        self.reload_seconds = reload_seconds
         self._approximate = approximate
         self._tried = _stamp(folder)
         self._retry_after = 1  # looks between attempts at a file that failed
@@ -33,14 +35,10 @@ class LiveModel:
         self.stale = False
         self.reloads = 0
 
-    async def follow(self, seconds: float) -> None:
-        """Refresh until cancelled.
-
-        Args:
-            seconds: The pause between looks.
-        """
+    async def follow(self) -> None:
+        """Refresh until cancelled."""
         while True:
-            await asyncio.sleep(seconds)
+            await asyncio.sleep(self.reload_seconds)
             await asyncio.to_thread(self.refresh)
 
     def refresh(self) -> None:

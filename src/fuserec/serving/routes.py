@@ -14,16 +14,14 @@ from fuserec.serving.answers import Json
 from fuserec.serving.batching import Batcher
 from fuserec.serving.fast_path import FastPath
 from fuserec.serving.live import LiveModel
-from fuserec.serving.metrics import Metrics
 
 
-def add_routes(app: FastAPI, model: LiveModel, metrics: Metrics) -> None:
+def add_routes(app: FastAPI, model: LiveModel) -> None:
     """Give an application its routes.
 
     Args:
         app: One with no middleware yet.
         model: What answers the queries.
-        metrics: What `/metrics` shows.
     """
     batcher = Batcher(model)
     # Batches take turns. Together they are no quicker, and the event loop waits behind each for the GIL.
@@ -76,7 +74,7 @@ def add_routes(app: FastAPI, model: LiveModel, metrics: Metrics) -> None:
 
     @app.get("/metrics", response_class=PlainTextResponse)
     def prometheus() -> Response:
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+        return Response(generate_latest(app.state.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/", include_in_schema=False)
     def show_page(view: Annotated[page.View, Query()]) -> Response:

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import socket
 import sys
 
@@ -12,7 +13,9 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from fuserec.errors import FuserecError
 from fuserec.serving.app import LOOPBACK
 from fuserec.serving.guard import clean_token
+from fuserec.serving.workers import supervise
 
+MOST_WORKERS = 256
 REQUEST_SECONDS = 30.0  # for a client to send the whole of a request
 SHUTDOWN_SECONDS = 5  # for the requests in flight, which is within the 10 that `docker stop` allows
 
@@ -33,13 +36,15 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
         raise FuserecError(f"Cannot listen on {host} port {port}: {error}") from None
 
 
-def run(app: FastAPI, listener: socket.socket) -> None:
+def run(app: FastAPI, listener: socket.socket, workers: int = 1) -> None:
     """Serve until interrupted.
 
     Args:
         app: From `create_app`.
         listener: From `listen`.
+        workers: How many processes answer. They share the model's memory, and one set of metrics.
     """
+    check_workers(workers)
     gc.freeze()  # a full collection would walk all of Numba, and stall every request for 70 ms
     # A request needs the interpreter briefly between kernels, and by default waits 5 ms each time.
     sys.setswitchinterval(5e-5)
@@ -51,7 +56,17 @@ def run(app: FastAPI, listener: socket.socket) -> None:
         log_level="warning",
         access_log=False,  # the addresses hold users' ids
     )
-    uvicorn.Server(config).run([listener])
+    if workers == 1:
+        uvicorn.Server(config).run([listener])
+    else:
+        supervise(config, listener, workers, app.state.model, app.state.metrics)
+
+
+def check_workers(workers: int) -> None:
+    if not 1 <= workers <= MOST_WORKERS:
+        raise FuserecError(f"The number of workers must be from 1 to {MOST_WORKERS}, not {workers}.")
+    if workers > 1 and not hasattr(os, "fork"):
+        raise FuserecError("This system cannot fork, so it has one worker. Start several servers instead.")
 
 
 class _ProtocolWithTimeouts(HttpToolsProtocol):
