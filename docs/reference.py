@@ -36,6 +36,7 @@ SECTIONS = {
     "Using a model": [
         "fuserec.load",
         "fuserec.Recommender",
+        "fuserec.ranking.Filters",
         "fuserec.evaluate",
         "fuserec.lock",
         "fuserec.serving.create_app",

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from fuserec import FuserecError
-from fuserec.ranking import UnknownIdsWarning, recommender
+from fuserec.ranking import UnknownIdsWarning, results
 from tests.ranking.reference import FULL, SHAPES, assert_best, by_bias, case, log, titled
 
 
@@ -152,7 +152,7 @@ def test_a_stream_holds_the_same_rows_in_bounded_tables(monkeypatch):
     for users in (None, ["u3", "new", *["u1"] * 7], log("a:i1 b:i2 c:i3 d:i4 u1:i5")):
         whole = rec.recommend(users, 5)
         with monkeypatch.context() as patch:
-            patch.setattr(recommender, "ROWS_AT_ONCE", 10)
+            patch.setattr(results, "ROWS_AT_ONCE", 10)
             tables = list(rec.stream(users, 5))
         assert max(map(len, tables)) == 10 and pa.concat_tables(tables) == whole
 

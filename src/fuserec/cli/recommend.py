@@ -6,8 +6,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import fuserec
+from fuserec.cli.filtering import UserFilters
 from fuserec.cli.flags import Flag
-from fuserec.cli.queries import Count, IdList, Model, Output, Recall, check_output, plain_warnings, tell
+from fuserec.cli.queries import Count, Model, Output, Recall, check_output, plain_warnings, tell
 from fuserec.cli.reading import ReadOptions, read_later
 from fuserec.errors import FuserecError
 
@@ -20,13 +21,10 @@ def recommend(
     histories: Annotated[list[Path] | None, Parameter(negative=())] = None,
     k: Count = 10,
     output: Output = None,
-    allow: IdList = None,
-    allow_file: Path | None = None,
-    deny: IdList = None,
-    deny_file: Path | None = None,
     include_seen: Flag = False,
     only_seen: Flag = False,
     approximate: Recall = None,
+    filters: UserFilters = UserFilters(),
     options: ReadOptions = ReadOptions(),
 ) -> None:
     """List the best items for users.
@@ -36,10 +34,6 @@ def recommend(
         everyone: Every user of the model.
         histories: A log of new users, or of known users' fresh events. Each of its users gets a list. It is
             read as the model's own log was, except where a flag says otherwise.
-        allow: Recommend only this item. Repeat it for more.
-        allow_file: Recommend only the items in this file, one id a line.
-        deny: Never recommend this item. Repeat it for more.
-        deny_file: Never recommend the items in this file.
         include_seen: List what they will take next, whether or not they have had it.
         only_seen: List only what they have had, to buy again.
     """
@@ -48,9 +42,8 @@ def recommend(
 
     if bool(users) + everyone + bool(histories) != 1:
         raise FuserecError("Say whom to recommend for, in one way: user ids, --all or --histories.")
-    check_output(output, model, allow_file, deny_file, *(histories or ()), *options.files())
-    allow = _items(allow, allow_file)
-    deny = _items(deny, deny_file)
+    check_output(output, model, *filters.files(), *(histories or ()), *options.files())
+    keywords = filters.keywords()
     rec = fuserec.load(model)
     numbers = rec.data.users.find(users)
     _tell_unknown([user for user, number in zip(users, numbers, strict=True) if number < 0])
@@ -59,7 +52,7 @@ def recommend(
         rec = rec.indexed(approximate)
         tell(describe(rec.index))
     with plain_warnings():
-        lists = rec.stream(whom, k, allow=allow, deny=deny, include_seen=include_seen, only_seen=only_seen)
+        lists = rec.stream(whom, k, include_seen=include_seen, only_seen=only_seen, **keywords)
         write(lists, output)
 
 
@@ -68,13 +61,3 @@ def _tell_unknown(users: list[str]) -> None:
         named = ", ".join(map(repr, users[:10]))
         more = ", ..." if len(users) > 10 else ""
         tell(f"Not in the model, so given the most popular items: {named}{more}")
-
-
-def _items(ids: list[str] | None, file: Path | None) -> list[str] | None:
-    if file is None:
-        return ids
-    try:
-        lines = file.read_text("utf-8-sig").split("\n")
-    except UnicodeDecodeError:
-        raise FuserecError(f"{file} is not UTF-8 text.") from None
-    return [*(ids or ()), *filter(str.strip, lines)]

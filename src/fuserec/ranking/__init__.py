@@ -1,6 +1,8 @@
 """A fitted model: its scores, its queries and its file. Nothing here needs torch or a tree library."""
 
+from fuserec.ranking.constraints import Constraints
 from fuserec.ranking.export import PartialExportWarning
+from fuserec.ranking.filters import Filters
 from fuserec.ranking.histories import Histories, Scope
 from fuserec.ranking.pipeline import Pipeline
 from fuserec.ranking.recommender import Lists, Recommender, load
@@ -11,7 +13,9 @@ from fuserec.ranking.tables import Factors, Neighbours, Table
 from fuserec.ranking.weighting import Weighting
 
 __all__ = [
+    "Constraints",
     "Factors",
+    "Filters",
     "Histories",
     "Lists",
     "Neighbours",

@@ -1,28 +1,116 @@
-"""Which items a request lets into its lists. They are filtered before ranking, so the lists stay full."""
+"""The filters of a request, in the caller's own ids. Every list takes them, through every interface."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
-from fuserec.arrays import Ints, Mask
-from fuserec.data import Ids
+from fuserec.arrays import Ints, Mask, Rows
+from fuserec.data import Ids, Interactions
+from fuserec.data.arrow import to_numpy
+from fuserec.data.ids import tidy
 from fuserec.errors import FuserecError
-from fuserec.ranking.histories import Scope
-from fuserec.ranking.requests import Several, item_numbers, listed
+from fuserec.ranking.constraints import Constraints
+from fuserec.ranking.histories import Histories, Scope
+from fuserec.ranking.requests import Audience, Several, item_numbers, listed, warn_of
+
+SEEN_FILTERS = ("include_seen", "only_seen")
+USER_FILTERS = ("deny_pairs", *SEEN_FILTERS)
+FEW = 100  # denied items, up to which it is quicker to bar them from each list than to mask the catalogue
 
 
-def allowed_items(items: Ids, allow: Several | None, deny: Several | None) -> Mask | None:
-    """Which items pass the filters, or None if there are none."""
-    if allow is None and deny is None:
-        return None
-    allowed = np.full(len(items), allow is None)
-    if allow is not None:
-        allowed[_known(items, allow, "allow list")] = True
-    if deny is not None:
-        allowed[_known(items, deny, "deny list")] = False
-    return allowed
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    """What a list may hold. Filters apply before ranking, so a list is full if enough items pass them.
+
+    Args:
+        allow: List only these items.
+        deny: Never list these.
+        where: Conditions on the catalogue, such as "brand=Acme" and "price<20". Several values of one column
+            mean "or".
+        max_per: The most items in a list that share a value of a column, such as {"brand": 2}.
+        deny_pairs: Items to keep from particular users: a list of (user, item), a file or a frame.
+        include_seen: List what a user will take next, whether or not they have had it.
+        only_seen: List only what they have had, to buy again.
+    """
+
+    allow: Several | None = None
+    deny: Several | None = None
+    where: str | Iterable[str] | None = None
+    max_per: Mapping[str, int] | str | Iterable[str] | None = None
+    deny_pairs: Any = None
+    include_seen: bool = False
+    only_seen: bool = False
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any], without: Collection[str] = ()) -> Filters:
+        """From the keywords of a query.
+
+        Args:
+            keywords: Any of the fields.
+            without: The fields that mean nothing to this query.
+        """
+        for name in keywords:
+            if name not in _NAMES or name in without:
+                known = ", ".join(one for one in _NAMES if one not in without)
+                raise FuserecError(f"This query has no filter {name!r}. Its filters are {known}.")
+        return cls(**keywords)
+
+    @property
+    def scope(self) -> Scope:
+        """Which of a user's own items compete."""
+        return scope_of(self.include_seen, self.only_seen)
+
+    def constraints(self, data: Interactions) -> Constraints:
+        """The filters that are the same for every list, in a model's own numbers.
+
+        Args:
+            data: The model's log.
+        """
+        if self.where or self.max_per:
+            raise FuserecError("This model has no catalogue to filter by.")
+        allowed: Mask | None = None
+        if self.allow is not None:
+            allowed = np.zeros(len(data.items), bool)
+            allowed[_known(data.items, self.allow, "allow list")] = True
+        if self.deny is None:
+            return Constraints(allowed)
+        denied = _known(data.items, self.deny, "deny list")
+        if len(denied) <= FEW:
+            return Constraints(allowed, np.unique(denied))
+        allowed = np.ones(len(data.items), bool) if allowed is None else allowed
+        allowed[denied] = False
+        return Constraints(allowed)
+
+    def histories(self, data: Interactions, audience: Audience) -> Histories:
+        """The histories of a request, with each user barred from their items in `deny_pairs`.
+
+        Args:
+            data: The model's log.
+            audience: The users of the request. One with a null id is in no pair.
+        """
+        if self.deny_pairs is None:
+            return audience.histories
+        from fuserec.io.pairs import read_pairs
+
+        pairs = read_pairs(self.deny_pairs, data.reading)
+        items = data.items.find(Ids(pairs.items))
+        warn_of(pairs.items.take(np.flatnonzero(items < 0)).to_pylist(), "denied pairs")
+        asked = tidy(audience.shown(data).cast(pairs.users.type))
+        # A user who is asked for twice has their pairs in their first row.
+        rows, firsts = (to_numpy(pc.index_in(ids, value_set=asked), null=-1) for ids in (pairs.users, asked))
+        kept = (rows >= 0) & (items >= 0)
+        return audience.histories.barring(Rows.from_pairs(rows[kept], items[kept], len(asked)).take(firsts))
+
+
+_NAMES = [field.name for field in fields(Filters)]
 
 
 def scope_of(include_seen: bool, only_seen: bool) -> Scope:
-    """The filter that differs by user. `Histories` applies it, along with each user's rejections."""
     if include_seen and only_seen:
         raise FuserecError("Ask either to include seen items or for only those, not for both.")
     return "seen" if only_seen else "any" if include_seen else "new"

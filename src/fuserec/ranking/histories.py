@@ -24,7 +24,7 @@ class Histories(NamedTuple):
     now: int = 0
     """The time from which the age of an event is counted."""
     rejected: Rows | None = None
-    """For each history, the items that its user said no to."""
+    """For each history, the items that its user said no to, or that a filter keeps from them."""
 
     @classmethod
     def of(cls, data: Interactions, users: Ints | None = None) -> Histories:
@@ -36,6 +36,10 @@ class Histories(NamedTuple):
     def take(self, places: Ints) -> Histories:
         rejected = self.rejected and self.rejected.take(places)
         return Histories(self.events, self.rows[places], self.users[places], self.now, rejected)
+
+    def barring(self, items: Rows) -> Histories:
+        """With a row of further items that each user is not to get."""
+        return self._replace(rejected=items if self.rejected is None else self.rejected.union(items))
 
     @property
     def is_empty(self) -> Mask:

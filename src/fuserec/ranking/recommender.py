@@ -13,25 +13,22 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fuserec import progress
 from fuserec.arrays import Floats, Ints, Mask
 from fuserec.data import Id, Interactions
 from fuserec.data.arrow import take, text_array, to_arrow
 from fuserec.errors import FuserecError
 from fuserec.ranking import explanation, export, requests, storage, tables
-from fuserec.ranking.filters import allowed_items, scope_of
+from fuserec.ranking.constraints import UNCONSTRAINED, Constraints
+from fuserec.ranking.filters import Filters, scope_of
 from fuserec.ranking.histories import Histories, Scope
 from fuserec.ranking.index import Index
 from fuserec.ranking.info import Info
 from fuserec.ranking.pipeline import Pipeline
 from fuserec.ranking.popularity import popularity
 from fuserec.ranking.requests import Audience, History, Several
-from fuserec.ranking.results import list_table, table
+from fuserec.ranking.results import in_batches, joined, list_table, table
 from fuserec.ranking.scorer import Scorer
 from fuserec.ranking.similarity import Similarity
-
-ROWS_AT_ONCE = 1 << 19  # of a streamed result
-USERS_AT_ONCE = 8192
 
 
 class Lists(NamedTuple):
@@ -77,11 +74,7 @@ class Recommender:
         self,
         users: Several | Interactions | None = None,
         k: int = 10,
-        *,
-        allow: Several | None = None,
-        deny: Several | None = None,
-        include_seen: bool = False,
-        only_seen: bool = False,
+        **filters: Any,
     ) -> pa.Table:
         """The best items for each user: user_id, item_id, score, rank, fallback and any title.
 
@@ -91,13 +84,10 @@ class Recommender:
         Args:
             users: One id or several, or a log as for `recommend_from_history`. By default, everyone.
             k: The length of each list.
-            allow: Recommend only these items.
-            deny: Never recommend these.
-            include_seen: List what they will take next, whether or not they have had it.
-            only_seen: List only what they have had, to buy again.
+            **filters: The fields of `Filters`, such as `allow`, `deny`, `where` and `include_seen`.
         """
         audience = self._audience(users)
-        return _joined(self._stream(audience, k, allow, deny, scope_of(include_seen, only_seen)))
+        return joined(self._stream(audience, k, Filters.of(filters)))
 
     def recommend_from_history(
         self,
@@ -105,10 +95,7 @@ class Recommender:
         k: int = 10,
         *,
         user: Id | None = None,
-        allow: Several | None = None,
-        deny: Several | None = None,
-        include_seen: bool = False,
-        only_seen: bool = False,
+        **filters: Any,
     ) -> pa.Table:
         """Like `recommend`, counting events that the model has not been trained on.
 
@@ -120,10 +107,7 @@ class Recommender:
                 any `time` and `kind`. Or a log of many people's events, or anything that `read` takes.
             k: The length of each list.
             user: Whose events these are, if the model may know them.
-            allow: Recommend only these items.
-            deny: Never recommend these.
-            include_seen: List what they will take next, whether or not they have had it.
-            only_seen: List only what they have had, to buy again.
+            **filters: The fields of `Filters`, such as `allow`, `deny`, `where` and `include_seen`.
         """
         if not requests.is_log(history, self.data.items):
             audience = requests.of_history(self.data, user, history)
@@ -131,46 +115,49 @@ class Recommender:
             audience = requests.of_log(self.data, history)
         else:
             raise FuserecError("A log names its own users. Give `user` only with one person's events.")
-        return _joined(self._stream(audience, k, allow, deny, scope_of(include_seen, only_seen)))
+        return joined(self._stream(audience, k, Filters.of(filters)))
 
     def stream(
         self,
         users: Several | Interactions | None = None,
         k: int = 10,
-        *,
-        allow: Several | None = None,
-        deny: Several | None = None,
-        include_seen: bool = False,
-        only_seen: bool = False,
+        **filters: Any,
     ) -> Iterator[pa.Table]:
         """The rows of `recommend`, in tables of bounded size.
 
         Args:
             users: One id or several, or a log. By default, everyone.
             k: The length of each list.
-            allow: Recommend only these items.
-            deny: Never recommend these.
-            include_seen: List what they will take next, whether or not they have had it.
-            only_seen: List only what they have had, to buy again.
+            **filters: The fields of `Filters`, such as `allow`, `deny`, `where` and `include_seen`.
         """
-        return self._stream(self._audience(users), k, allow, deny, scope_of(include_seen, only_seen))
+        return self._stream(self._audience(users), k, Filters.of(filters))
 
-    def rank(self, histories: Histories, k: int, scope: Scope = "new", allowed: Mask | None = None) -> Lists:
+    def rank(
+        self, histories: Histories, k: int, scope: Scope = "new", constraints: Constraints = UNCONSTRAINED
+    ) -> Lists:
         """What every recommendation comes from, in the model's own numbers and unchecked.
 
         Args:
             histories: Whom to rank for.
             k: The length of each list.
             scope: Which of a user's items compete.
-            allowed: A flag for each item, or None for all.
+            constraints: What `constraints` made of a request's filters.
         """
         ranker = self.index.top_k if self.index else None
-        items, scores = self.pipeline(scope).rank(histories, k, scope, allowed, ranker)
+        items, scores = constraints.rank(self.pipeline(scope), histories, k, scope, ranker)
         cold = histories.is_empty
         if np.count_nonzero(cold):
             cold_histories = histories.take(np.flatnonzero(cold))
-            items[cold], scores[cold] = self._fallback.rank(cold_histories, k, scope, allowed)
+            items[cold], scores[cold] = constraints.rank(self._fallback, cold_histories, k, scope)
         return Lists(items, scores, cold)
+
+    def constraints(self, filters: Filters) -> Constraints:
+        """Filters in the model's own numbers, for `rank`.
+
+        Args:
+            filters: Those of a request. What differs by user is left to their `scope` and `histories`.
+        """
+        return filters.constraints(self.data)
 
     def pipeline(self, scope: Scope) -> Pipeline:
         """How a list is made.
@@ -282,24 +269,15 @@ class Recommender:
             return requests.of_log(self.data, users)
         return requests.of_users(self.data, None if users is None else requests.listed(users))
 
-    def _stream(
-        self, audience: Audience, k: int, allow: Several | None, deny: Several | None, scope: Scope
-    ) -> Iterator[pa.Table]:
-        k = requests.checked_k(k)
-        allowed = allowed_items(self.data.items, allow, deny)
-        histories, count = audience.histories, len(audience.histories.rows)
+    def _stream(self, audience: Audience, k: int, filters: Filters) -> Iterator[pa.Table]:
+        k, scope, constraints = requests.checked_k(k), filters.scope, self.constraints(filters)
         ids = self.data.users.as_given if audience.ids is None else audience.ids
-        places = histories.users if audience.ids is None else np.arange(count)
-        size = min(max(ROWS_AT_ONCE // min(k, self.scorer.size), 1), USERS_AT_ONCE)
-        if count <= size:
-            yield list_table(self.data, ids, places, *self.rank(histories, k, scope, allowed))
-            return
-        with progress.bar("Recommending", count, " users") as bar:
-            for first in range(0, count, size):
-                rows = np.arange(first, min(first + size, count))
-                lists = self.rank(histories.take(rows), k, scope, allowed)
-                yield list_table(self.data, ids, places[rows], *lists)
-                bar.update(len(rows))
+        places = audience.histories.users if audience.ids is None else np.arange(len(ids))
+        batches = in_batches(filters.histories(self.data, audience), min(k, self.scorer.size))
+        return (
+            list_table(self.data, ids, places[rows], *self.rank(histories, k, scope, constraints))
+            for rows, histories in batches
+        )
 
     def _items(self, items: Ints, **values: NDArray[Any]) -> dict[str, pa.Array]:
         """The columns item_id, those given, and any title. Item -1 is null."""
@@ -307,9 +285,9 @@ class Recommender:
         return columns if self.data.titles is None else columns | {"title": take(self.data.titles, items)}
 
     @cached_property
-    def _fallback(self) -> Scorer:
+    def _fallback(self) -> Pipeline:
         scores = popularity(self.data) if self.fallback is None else self.fallback
-        return Scorer(self.scorer.size, bias=scores)
+        return Pipeline(Scorer(self.scorer.size, bias=scores))
 
     @cached_property
     def _item_similarity(self) -> Similarity:
@@ -335,8 +313,3 @@ def load(path: str | PathLike[str]) -> Recommender:
         return Recommender(*saved)
     except FuserecError as error:
         raise FuserecError(f"The model in {path} is damaged. {error}") from None
-
-
-def _joined(tables: Iterator[pa.Table]) -> pa.Table:
-    first, *others = tables
-    return pa.concat_tables([first, *others]) if others else first

@@ -48,6 +48,10 @@ class Audience(NamedTuple):
     ids: pa.Array | None = None
     """As they are to be shown. None if the model knows them all."""
 
+    def shown(self, data: Interactions) -> pa.Array:
+        """The id of each."""
+        return data.users.take(self.histories.users) if self.ids is None else self.ids
+
 
 def listed(ids: Any) -> list[Any]:
     if isinstance(ids, str | int):
@@ -109,7 +113,7 @@ def of_log(data: Interactions, source: Any) -> Audience:
     log = as_log(source, data.reading)
     users = log.users.union(log.rejected.users) if log.rejected else log.users
     numbers = data.users.find(users)
-    _warn_of(log.items.take(np.flatnonzero(data.items.find(log.items) < 0)).to_pylist(), "histories")
+    warn_of(log.items.take(np.flatnonzero(data.items.find(log.items) < 0)).to_pylist(), "histories")
     fresh = log.events_in(users, data.items)
     if log.baskets is not None and data.baskets is not None and fresh.baskets is not None:
         known = data.baskets.find(log.baskets)
@@ -211,11 +215,11 @@ def _kind_names(kinds: Kinds) -> tuple[str, ...]:
 def item_numbers(items: Ids, asked: list[Id], where: str) -> Ints:
     """The number of each. An unknown one gets -1, and a warning says where it was given."""
     numbers = items.find(asked)
-    _warn_of([one for one, number in zip(asked, numbers.tolist(), strict=True) if number < 0], where)
+    warn_of([one for one, number in zip(asked, numbers.tolist(), strict=True) if number < 0], where)
     return numbers
 
 
-def _warn_of(unknown: list[Id], where: str) -> None:
+def warn_of(unknown: list[Id], where: str) -> None:
     distinct = list(dict.fromkeys(unknown))
     if distinct:
         noun = "item" if len(distinct) == 1 else "items"

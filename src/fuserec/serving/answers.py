@@ -7,7 +7,7 @@ from typing import Any, get_args
 import numpy as np
 
 from fuserec.ranking import Histories, Recommender, Scope, requests
-from fuserec.ranking.filters import allowed_items, scope_of
+from fuserec.ranking.filters import Filters, scope_of
 from fuserec.serving.schemas import Event, Filtered, ForMany, ForOne, Why
 
 Json = dict[str, Any]
@@ -72,9 +72,9 @@ class Answers:
     def _lists(self, users: Sequence[str | None], histories: Histories, filters: Filtered) -> list[Json]:
         allow = None if filters.allow is None else self.known(filters.allow)
         deny = self.known(filters.deny) if filters.deny else None
-        allowed = allowed_items(self.rec.data.items, allow, deny)
+        constraints = self.rec.constraints(Filters(allow=allow, deny=deny))
         scope = scope_of(filters.include_seen, filters.only_seen)
-        lists = self.rec.rank(histories, filters.k, scope, allowed)
+        lists = self.rec.rank(histories, filters.k, scope, constraints)
         rows = zip(users, lists.items.tolist(), lists.scores.tolist(), lists.fallback.tolist(), strict=True)
         return [
             {"user_id": user, "fallback": fallback, "items": self._ranked(items, scores)}

@@ -1,0 +1,80 @@
+"""Pairs of a user and an item, such as those to score or to deny. Unlike a log's, they stay as given."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from os import PathLike
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from fuserec.data.arrow import text_array, where_true
+from fuserec.data.ids import tidy
+from fuserec.data.interactions import Interactions, Reading
+from fuserec.errors import FuserecError
+from fuserec.io.columns import choose
+from fuserec.io.header import Request
+from fuserec.io.names import ID_ROLES, NAMES
+from fuserec.io.options import ReadOptions
+from fuserec.io.sources import tables
+from fuserec.io.table import BadValue, Table
+from fuserec.io.values import as_ids, filled
+
+
+class Pairs(NamedTuple):
+    """Ids as text, in the order of their source and with any repeats. A missing id is empty."""
+
+    users: pa.Array
+    items: pa.Array
+
+
+def read_pairs(source: Any, like: Reading, options: ReadOptions | None = None) -> Pairs:
+    """The pairs in a source.
+
+    Args:
+        source: A list of (user, item), a log, or anything that `read` takes.
+        like: How a model's log was read, for the names of its columns.
+        options: How the source is laid out, and which columns hold the ids.
+    """
+    if isinstance(source, Pairs):
+        return source
+    if isinstance(source, Interactions):
+        return Pairs(
+            source.users.text.take(source.pairs.owners()), source.items.text.take(source.pairs.indices)
+        )
+    if isinstance(source, list | tuple | set | frozenset | zip):
+        source = list(source)
+        if not source or not all(isinstance(one, PathLike) for one in source):
+            return _of_list(source)
+    only_ids: dict[str, Any] = {role: "none" for role in NAMES if role not in ID_ROLES}
+    options = replace(options or ReadOptions(), **only_ids)
+    pieces = [
+        piece
+        for table in tables(source, Request.for_log(options, like))
+        for piece in _of(table, options, like)
+    ]
+    if not pieces:
+        return _of_list([])
+    return Pairs(*(tidy(pa.concat_arrays(side)) for side in zip(*pieces, strict=True)))
+
+
+def _of_list(pairs: list[Any]) -> Pairs:
+    for pair in pairs:
+        if not isinstance(pair, list | tuple) or len(pair) != 2:
+            raise FuserecError(f"Expected a list of (user, item) pairs, but it holds {pair!r}.")
+    sides = ([pair[side] for pair in pairs] for side in (0, 1))
+    return Pairs(*(tidy(text_array("" if one is None else str(one) for one in side)) for side in sides))
+
+
+def _of(table: Table, options: ReadOptions, like: Reading) -> list[Pairs]:
+    columns = choose(table, options, like)
+    pieces = []
+    for parse in table.load([columns["user"], columns["item"]]):
+        cells, where = parse()
+        try:
+            users, items = (as_ids(column)[0] for column in cells)
+        except BadValue as bad:
+            raise FuserecError(f"{table.name}, {where(bad.row)}: an id {bad.problem}.") from None
+        is_row = filled(users) | filled(items)
+        pieces.append(Pairs(where_true(users, is_row), where_true(items, is_row)))
+    return pieces
