@@ -1,3 +1,5 @@
+import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
@@ -65,3 +67,18 @@ def test_a_load_that_fails_for_a_while_is_tried_again_less_and_less_often(tmp_pa
     for _ in range(200):
         model.refresh()
     assert not model.stale and model.reloads == 1
+
+
+def test_a_replaced_model_is_freed_without_the_garbage_collector(tmp_path):
+    OLD.save(tmp_path)
+    gc.disable()
+    try:
+        model = live.LiveModel(tmp_path, None)
+        rec = model.answers.rec
+        parts = [weakref.ref(part) for part in (rec, rec.scorer, rec.data, rec.data.events, rec.data.items)]
+        del rec
+        NEW.save(tmp_path)
+        model.refresh()
+        assert [part() for part in parts] == [None] * 5
+    finally:
+        gc.enable()

@@ -86,11 +86,14 @@ class Events:
             return self.rows
         return Rows.from_pairs(self.rows.owners(), self.items, self.rows.height)
 
-    @cached_property
+    @property
     def targets(self) -> Events:
         """The events that lists predict."""
-        if self.kinds is None:
-            return self
+        # To cache `self` would make a cycle, and a server would keep the log of each model that it replaced.
+        return self if self.kinds is None else self._targets
+
+    @cached_property
+    def _targets(self) -> Events:
         return self.select(self.is_target)
 
     @property
