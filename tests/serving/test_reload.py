@@ -71,6 +71,7 @@ def test_a_load_that_fails_for_a_while_is_tried_again_less_and_less_often(tmp_pa
 
 def test_a_replaced_model_is_freed_without_the_garbage_collector(tmp_path):
     OLD.save(tmp_path)
+    live.LiveModel(tmp_path, None)  # Numba leaves cycles when it first loads a kernel
     gc.disable()
     try:
         model = live.LiveModel(tmp_path, None)
