@@ -19,7 +19,7 @@ from fuserec.training.run import Run, rank_and_size
 if TYPE_CHECKING:
     from fuserec.arrays import Floats
     from fuserec.data import Interactions
-    from fuserec.ranking import Recommender, Scope, Scorer
+    from fuserec.ranking import Recommender, Scope, Scorer, Table
     from fuserec.selection.signals import Signals
     from fuserec.selection.validation import Validation
 
@@ -42,6 +42,9 @@ class Ensemble(Model):
         """The parts that are not None, by name."""
         return {name: value for name, value in self if isinstance(value, Part)}
 
+    def learnable(self, data: Interactions) -> Interactions:
+        return data
+
     def resolved(self, data: Interactions) -> Self:
         """With only the parts that suit the log and that any given blend reads."""
         parts = {name: part for name, part in self.parts.items() if part.suits(data)}
@@ -50,7 +53,7 @@ class Ensemble(Model):
         quick = {
             name: part
             for name, part in parts.items()
-            if name in self.model_fields_set or part.scales_to(data)
+            if name in self.model_fields_set or part.scales_to(part.learnable(data))
         }
         if _any_costly(quick):
             parts = quick
@@ -58,7 +61,7 @@ class Ensemble(Model):
             parts |= {
                 name: part.with_defaults(dim=self.dim) for name, part in parts.items() if hasattr(part, "dim")
             }
-        return self._with_parts({name: part.resolved(data) for name, part in parts.items()})
+        return self._with_parts({name: part.resolved(part.learnable(data)) for name, part in parts.items()})
 
     def unvalidated(self, data: Interactions) -> Self:
         model = self.resolved(data)
@@ -76,7 +79,7 @@ class Ensemble(Model):
         has_budget = self.time_budget is not None
         if not has_budget:
             for part in parts.values():
-                part.check_feasible(data, run)
+                part.check_feasible(part.learnable(data), run)
         search = EnsembleSearch(
             name=self.name,
             parts=parts,
@@ -99,14 +102,26 @@ class Ensemble(Model):
 
     def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
         from fuserec.ranking import Scorer
+        from fuserec.selection.signals import for_all_items
 
         tables = {}
         state: dict[str, Floats] = {}
         # The costliest first, so that a log too large for memory is refused before any long work.
         for name, part in reversed(self.parts.items()):
-            tables[name], own_state = part.final_table(data, run, previous)
+            table, own_state = part.final_table(part.learnable(data), run, previous)
+            tables[name] = for_all_items(part, data, table)
             state |= own_state
         return Learned(Scorer(len(data.items), **tables), state)
+
+    def catalogue_tables(self, data: Interactions) -> dict[str, Table]:
+        from fuserec.selection.signals import Signal
+
+        parts = {name: part for name, part in self.parts.items() if "catalogue" in part.needs}
+        return {
+            name: Signal.of(part, data, part.table(data)).scaled(name, self.blend)
+            for name, part in parts.items()
+            if name in self.blend.parts
+        }
 
     def describe(self) -> list[str]:
         lines = ["Parts and their weights:"]
@@ -120,7 +135,9 @@ class Ensemble(Model):
         from fuserec.selection.lists import with_every_list
         from fuserec.selection.signals import Signal
 
-        signals = {name: Signal.of(part, data, scorer.tables[name]) for name, part in self.parts.items()}
+        signals = {
+            name: Signal.of_widened(part, data, scorer.tables[name]) for name, part in self.parts.items()
+        }
         blend = with_every_list(self.blend, signals)
         return self.with_settings(blend=blend), _served(signals, blend)
 

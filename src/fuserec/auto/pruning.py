@@ -11,6 +11,7 @@ from fuserec.arrays import Ints
 from fuserec.data import Interactions
 from fuserec.models.sparse import LARGE_CATALOGUE
 from fuserec.ranking import Neighbours, Scope, Scorer
+from fuserec.ranking.scorer import with_tables
 
 SHARE = 0.06  # of the weights' sum of squares that is given up
 SAMPLE = 1 << 18  # weights from which the threshold is found
@@ -19,13 +20,12 @@ SAMPLE = 1 << 18  # weights from which the threshold is found
 def pruned(scorers: Mapping[Scope, Scorer], data: Interactions) -> Mapping[Scope, Scorer]:
     """The same scorers, which share their tables, with the smallest weights of each gone."""
     first = next(iter(scorers.values()))
-    if first.size <= LARGE_CATALOGUE or not first.neighbours:
+    if len(data.warm.items) <= LARGE_CATALOGUE or not first.neighbours:
         return scorers
     tables = {
         name: without_smallest(table, data.item_degrees, SHARE) for name, table in first.neighbours.items()
     }
-    shared = Scorer(first.size, **first.tables | tables)
-    return {scope: shared.with_terms(scorer.terms) for scope, scorer in scorers.items()}
+    return with_tables(scorers, first.size, first.tables | tables)
 
 
 def without_smallest(table: Neighbours, degrees: Ints, share: float) -> Neighbours:

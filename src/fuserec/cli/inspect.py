@@ -17,7 +17,7 @@ def inspect(
     json: Annotated[bool, Parameter(negative=())] = False,
     options: ReadOptions = ReadOptions(),
 ) -> None:
-    """Show what is read from a log: counts, repeats, baskets, kinds, time span and dropped rows.
+    """Show what is read from a log: counts, repeats, baskets, kinds, times, dropped rows and any catalogue.
 
     Args:
         json: Print one JSON object.
@@ -31,6 +31,9 @@ def inspect(
 
         print("\nItems with the most users")
         show(summary["top_items"])
+        if summary["catalogue"]:
+            print("\nThe catalogue's columns")
+            show(summary["catalogue"]["columns"])
 
 
 def _as_text(summary: dict[str, Any]) -> str:
@@ -45,6 +48,9 @@ def _as_text(summary: dict[str, Any]) -> str:
             f"{count:,} {printable(kind)}{' (target)' if kind in summary['targets'] else ''}"
             for kind, count in summary["kinds"].items()
         )
+    if summary["catalogue"]:
+        counts = "{items:,} items, {new_items:,} with no events; it lacks {unlisted_items:,} of the log's"
+        lines["catalogue"] = counts.format(**summary["catalogue"])
     lines["density"] = f"{100 * summary['density']:.3g}%"
     for key in ("items_per_user", "users_per_item"):
         lines[key.replace("_", " ")] = ", ".join(f"{name} {size:,}" for name, size in summary[key].items())

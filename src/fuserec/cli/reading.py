@@ -27,6 +27,7 @@ class ReadOptions(library.ReadOptions):
     __doc__ = library.ReadOptions.__doc__
 
     target: Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True, negative=())] = None
+    item_column: Annotated[tuple[str, ...] | None, Parameter(negative=())] = None
 
     def files(self) -> list[Path]:
         """What these options name to be read beside the log, such as titles."""

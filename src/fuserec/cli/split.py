@@ -32,6 +32,8 @@ def split(
     from fuserec.cli.output import write
     from fuserec.io.writing import log_table
 
+    if options.items is not None:
+        raise FuserecError("A split divides only the log. Give --items to `train`.")
     paths = output / "train.parquet", output / "test.parquet"
     for path in paths:
         if path.exists():

@@ -16,8 +16,12 @@ LISTS = {"new": "new items", "any": "--include-seen", "seen": "--only-seen"}
 
 def summary(rec: "Recommender") -> str:
     info, data = rec.info, rec.data
-    sizes = f"{len(data):,} interactions of {len(data.users):,} users with {len(data.items):,} items"
+    sizes = f"{len(data):,} interactions of {len(data.users):,} users with {len(data.warm.items):,} items"
     lines = [f"{info['model']} learned from {sizes} in {info['seconds']:.1f} s."]
+    if data.catalogue is not None:
+        lines.append(
+            f"The catalogue has {len(data.catalogue):,} items, {data.is_new.sum():,} with no events."
+        )
     lines += registry.models()[info["model"]](**info["settings"]).describe()
     if "updates" in info:
         lines.append(f"This is update {info['updates']}.")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def update(
     model: Model,
-    data: Data,
+    data: Data = [],  # noqa: B006 - it is never changed
     /,
     *,
     output: Destination,
@@ -28,12 +28,15 @@ def update(
 ) -> None:
     """Go on training a saved model with new interactions. The output may be the model itself.
 
-    DATA is read as the model's own log was, except where a flag says otherwise.
+    DATA is read as the model's own log was, except where a flag says otherwise. With --items and no DATA,
+    items are added or changed with no training.
 
     Args:
         kind: For a model defined outside fuserec, its module:Class.
         accept_new_ids: Take the ids as they are, even if the columns seem swapped or leading zeros changed.
     """
+    if not data and options.items is None:
+        raise FuserecError("Give the new events as DATA, or a catalogue with --items.")
     if kind is not None:
         named(kind)
     if not model.exists():  # taking the lock would make the folder

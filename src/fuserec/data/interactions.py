@@ -14,6 +14,7 @@ import pyarrow as pa
 from fuserec.arrays import Ints, Mask, Rows
 from fuserec.data import joining, splitting
 from fuserec.data.arrow import take, text_array, to_numpy
+from fuserec.data.catalogue import Catalogue
 from fuserec.data.events import NO_BASKET, Events
 from fuserec.data.ids import Id, Ids
 from fuserec.data.moments import Moment
@@ -25,7 +26,10 @@ Reading = Mapping[str, Any]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Interactions:
-    """A log of events. Every user and every item has at least one. Its length is its number of pairs."""
+    """A log of events. Its length is its number of pairs.
+
+    Every user has an event. So has every item, but for those that only the catalogue lists: the new items.
+    """
 
     users: Ids
     items: Ids
@@ -41,6 +45,8 @@ class Interactions:
     notes: tuple[str, ...] = ()
     """What was detected in the source."""
     reading: Reading = field(default_factory=dict)
+    catalogue: Catalogue | None = None
+    """What is known about some of the items. `attributes` has it in the order of `items`."""
 
     def __len__(self) -> int:
         return len(self.pairs.indices)
@@ -77,6 +83,37 @@ class Interactions:
     def item_degrees(self) -> Ints:
         """Each item's number of users."""
         return np.bincount(self.pairs.indices, minlength=len(self.items))
+
+    @cached_property
+    def attributes(self) -> Catalogue | None:
+        """The catalogue with a row for each of `items`."""
+        return None if self.catalogue is None else self.catalogue.for_items(self.items)
+
+    @property
+    def is_new(self) -> Mask:
+        """Whether each item has no event."""
+        return self.item_degrees < 1
+
+    @cached_property
+    def warm(self) -> Interactions:
+        """The log without its catalogue and new items, which is all that collaborative filtering reads."""
+        if self.catalogue is None:
+            return self
+        log = replace(self, catalogue=None)
+        return log.select(np.ones(len(self.events), bool)) if self.is_new.any() else log
+
+    def with_catalogue(self, catalogue: Catalogue) -> Interactions:
+        """The same events, among the items of both the log and this catalogue, which replaces any other.
+
+        Args:
+            catalogue: Its items need have no events.
+        """
+        log = self.warm
+        items = log.items.union(catalogue.ids)
+        numbers = items.find(log.items)  # which rise, so each row stays in its order
+        rows = log.events.rows._replace(indices=numbers[log.events.items])
+        events, titles = replace(log.events, rows=rows), _latest_titles(items, log)
+        return replace(log, items=items, events=events, titles=titles, catalogue=catalogue)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -146,12 +183,15 @@ class Interactions:
     def select(self, keep: Mask) -> Interactions:
         """Some of the events, less the users, items, baskets and kinds that have none left.
 
+        The catalogue's items all stay.
+
         Args:
             keep: A flag for each event, in the order of `events`.
         """
         events = self.events.select(keep)
         users = np.flatnonzero(events.rows.sizes)
-        items, numbers = _compacted(events.items, len(self.items))
+        listed = None if self.catalogue is None else self.items.find(self.catalogue.ids)
+        items, numbers = _compacted(events.items, len(self.items), listed)
         events = replace(events, rows=Rows.from_sizes(events.rows.sizes[users], numbers))
         baskets = self.baskets
         if baskets is not None and events.baskets is not None:
@@ -175,7 +215,7 @@ class Interactions:
         """The events of both logs, with this one's times, order and reading options.
 
         Args:
-            later: Its titles win. Events that this log already has are not counted again.
+            later: Its titles and attributes win. Events that this log already has are not counted again.
         """
         users, items = self.users.union(later.users), self.items.union(later.items)
         baskets = self.baskets or later.baskets
@@ -186,7 +226,8 @@ class Interactions:
         rejected = _merged_rejections(self, later, events)
         baskets = None if events.baskets is None else baskets
         titles = _latest_titles(items, self, later)
-        return Interactions(users, items, events, titles, baskets, rejected, reading=self.reading)
+        merged = Interactions(users, items, events, titles, baskets, rejected, reading=self.reading)
+        return _with_both_catalogues(merged, self, later)
 
     def split(
         self, test: float = 0.2, by: SplitBy = "random", seed: int = 0, *, at: Moment | None = None
@@ -202,7 +243,7 @@ class Interactions:
             at: Hold out everything from this date on, such as "2024-01-31". With no zone it is in UTC.
         """
         held_out, times = splitting.cut(self.events, test, by, seed, at)
-        train, later = self.select(~held_out), self.select(held_out)
+        train, later = self.select(~held_out), replace(self, catalogue=None).select(held_out)
         rejected = self.rejected
         if times is None or rejected is None or rejected.times is None:
             return train, replace(later, rejected=None)
@@ -226,10 +267,21 @@ def _merged_rejections(first: Interactions, later: Interactions, events: Events)
     return old.merge(new) if old and new else old or new or None
 
 
-def _compacted(numbers: Ints, count: int) -> tuple[Ints, Ints]:
-    """The numbers that occur, and the place of each entry among them. -1 stays -1."""
+def _with_both_catalogues(merged: Interactions, first: Interactions, later: Interactions) -> Interactions:
+    if later.catalogue is None:
+        return replace(merged, catalogue=first.catalogue)
+    if first.catalogue is not None:
+        return replace(merged, catalogue=first.catalogue.merge(later.catalogue))
+    reading = {**first.reading, "catalogue": later.reading.get("catalogue", {})}
+    return replace(merged, catalogue=later.catalogue, reading=reading)
+
+
+def _compacted(numbers: Ints, count: int, kept: Ints | None = None) -> tuple[Ints, Ints]:
+    """The numbers that occur or are to be kept, and the place of each entry among them. -1 stays -1."""
     used = np.zeros(count + 1, bool)
     used[numbers] = True
+    if kept is not None:
+        used[kept] = True
     places = np.cumsum(used, dtype=np.int32) - 1
     places[-1] = -1
     return np.flatnonzero(used[:-1]), places[numbers]

@@ -26,7 +26,7 @@ def check_ids(known: Interactions, later: Interactions) -> None:
         later: The log that is about to join it.
     """
     for role, old, new in (("user", known.users, later.users), ("item", known.items, later.items)):
-        change = _changed_zeros(old, new)
+        change = changed_zeros(old, new)
         if change:
             raise FuserecError(f"The new log's {role} ids {change}. Export them as before. {_INSIST}")
     if len(later) and _swapped(known, later):
@@ -36,7 +36,7 @@ def check_ids(known: Interactions, later: Interactions) -> None:
         )
 
 
-def _changed_zeros(old: Ids, new: Ids) -> str | None:
+def changed_zeros(old: Ids, new: Ids) -> str | None:
     """How the new ids have lost or gained leading zeros, if they have."""
     unknown = new.subset(np.flatnonzero(old.find(new) < 0)).text
     bare = _without_zeros(old.text)

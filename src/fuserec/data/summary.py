@@ -6,6 +6,7 @@ import numpy as np
 
 from fuserec.arrays import Ints
 from fuserec.data.arrow import take
+from fuserec.data.catalogue import Column
 from fuserec.data.events import Events
 from fuserec.data.interactions import Interactions
 
@@ -16,6 +17,7 @@ def summarise(data: Interactions) -> dict[str, Any]:
     Args:
         data: A log with at least one event.
     """
+    catalogue, data = _catalogue(data), data.warm
     events = data.events
     top = np.argsort(-data.item_degrees, kind="stable")[:5]
     columns = {"item_id": take(data.items.text, top).to_pylist(), "users": data.item_degrees[top].tolist()}
@@ -37,7 +39,34 @@ def summarise(data: Interactions) -> dict[str, Any]:
         "users_per_item": _spread(data.item_degrees),
         "time_span": None if data.times is None else [_moment(data.times.min()), _moment(data.times.max())],
         "top_items": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
+        "catalogue": catalogue,
     }
+
+
+def _catalogue(data: Interactions) -> dict[str, Any] | None:
+    if data.catalogue is None:
+        return None
+    return {
+        "items": len(data.catalogue),
+        "new_items": int(data.is_new.sum()),
+        "unlisted_items": len(data.items) - len(data.catalogue),
+        "columns": [_column(name, column) for name, column in data.catalogue.columns.items()],
+    }
+
+
+def _column(name: str, column: Column) -> dict[str, Any]:
+    import pyarrow.compute as pc
+
+    kind, values = column
+    if kind == "vector":
+        contents = f"{values.type.list_size} numbers"
+    elif kind == "number":
+        contents = " to ".join(f"{end or 0:g}" for end in pc.min_max(values).as_py().values())
+    else:
+        distinct = (values.flatten() if kind == "tags" else values).drop_null().unique()
+        examples = ", ".join(repr(text[:30]) for text in distinct[:2].to_pylist())
+        contents = f"{len(distinct):,} distinct, such as {examples}"
+    return {"column": name, "read_as": kind, "missing": values.null_count, "values": contents}
 
 
 def _baskets(events: Events) -> int | None:

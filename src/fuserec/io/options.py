@@ -11,6 +11,7 @@ from fuserec.errors import FuserecError
 
 Format = Literal["csv", "tsv", "triples", "adjacency", "jsonl", "parquet", "xlsx"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+CATALOGUE_OPTIONS = ("items", "item_column", "text_model")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +32,9 @@ class ReadOptions:
         quantity: A column of counts. Rows with zero or less are dropped.
         title: The column of item titles, in the table of titles if there is one and otherwise in the log.
         titles: A table of item ids and their titles.
+        items: The catalogue: a table of item ids and any text, category, number and vector columns.
+        item_column: How to read a catalogue's column, as NAME=text, category, tags, number, vector or none.
+        text_model: A sentence-transformers model, by name or folder, to make vectors of the catalogue's text.
         min_rating: Rows rated below this are rejections, and not likes.
         k_core: Keep only users and items that have at least this many interactions.
         format: The kind of file, where two readings are plausible.
@@ -55,6 +59,9 @@ class ReadOptions:
     quantity: str | None = None
     title: str | None = None
     titles: Path | None = None
+    items: Path | None = None
+    item_column: tuple[str, ...] | None = None
+    text_model: str | None = None
     min_rating: float | None = None
     k_core: int | None = None
     format: Format | None = None
@@ -80,6 +87,8 @@ class ReadOptions:
                 raise FuserecError(f"{flag} must be one of {', '.join(choices)}, not {value!r}.")
         if self.separator is not None and not re.fullmatch(r"tab|::|[\x01-\t -!#-~]", self.separator):
             raise FuserecError(f"--separator must be one ASCII character, tab or ::, not {self.separator!r}.")
+        if self.items is None and (self.item_column or self.text_model):
+            raise FuserecError("--item-column and --text-model describe a catalogue: name it with --items.")
         if self.k_core is not None and self.k_core < 1:
             raise FuserecError(f"--k-core must be 1 or more, not {self.k_core}.")
         if self.min_rating is not None and not math.isfinite(self.min_rating):

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from fuserec.arrays import Rows
@@ -19,12 +18,13 @@ from fuserec.data.interactions import Interactions, Reading
 from fuserec.data.kcore import in_kcore
 from fuserec.errors import FuserecError
 from fuserec.io.assembling import Account, Assembly
+from fuserec.io.catalogue import with_items
 from fuserec.io.cleaning import Cleaned, Ratings, clean
 from fuserec.io.columns import Columns, choose, column_name, unread_labels
 from fuserec.io.header import Request
 from fuserec.io.names import ID_ROLES
 from fuserec.io.numbering import Numbering
-from fuserec.io.options import ReadOptions
+from fuserec.io.options import CATALOGUE_OPTIONS, ReadOptions
 from fuserec.io.remembering import as_later, describe
 from fuserec.io.sources import tables
 from fuserec.io.table import Parse, Table
@@ -61,9 +61,9 @@ def as_log(source: Any, like: Reading | None = None, **overrides: Any) -> Intera
     if not isinstance(source, Interactions):
         return _read(source, _checked(overrides), like)
     for name, value in overrides.items():
-        if value is not None:
+        if value is not None and name not in CATALOGUE_OPTIONS:
             raise FuserecError(f"This log has been read already, so give {name}= to fuserec.read.")
-    return source if like is None else as_later(source, like)
+    return with_items(source if like is None else as_later(source, like), _checked(overrides), like)
 
 
 def _checked(options: dict[str, Any]) -> ReadOptions:
@@ -103,7 +103,8 @@ class _Reader:
         if self.first is None:
             if not self.is_later:
                 raise FuserecError(f"There is nothing to read in {source}.")
-            return replace(_no_events(), notes=(f"There is nothing to read in {source}.",))
+            notes = (f"There is nothing to read in {source}.",) if source else ()
+            return self._with_items(replace(_no_events(), notes=notes))
         table, columns = self.first
         if "rating" in columns:
             self._check_ratings()
@@ -114,10 +115,25 @@ class _Reader:
             log = Assembly(self.pieces, self.options, like, self.account).log(self.numberings, self.pool)
         if len(log.events):
             log = self._in_kcore(log)
-            log = replace(log, titles=self._titles(log.items))
         elif not self.is_later or self._dropped().keys() == {"no item"}:
             raise self._nothing_left()
-        return replace(log, dropped=self._dropped(), notes=self._notes(log), reading=self._reading(table))
+        log = replace(log, dropped=self._dropped(), notes=self._notes(log), reading=self._reading(table))
+        return self._with_items(log)
+
+    def _with_items(self, log: Interactions) -> Interactions:
+        """With any catalogue and titles. A title that was given wins over the catalogue's."""
+        log = with_items(log, self.options, self.like if self.is_later else None)
+        if not len(log.items) or not self.titles:
+            return log
+        titles = titles_of(log.items, self.titles)
+        named = len(log.items) - titles.null_count
+        if self.options.titles is not None:
+            if not named:
+                raise FuserecError("No id in the table given as --titles is an item of the log.")
+            log = replace(log, notes=(*log.notes, f"{named:,} of {len(log.items):,} items have a title."))
+        if not named:
+            return log
+        return replace(log, titles=titles if log.titles is None else pc.coalesce(titles, log.titles))
 
     def _add(self, table: Table) -> None:
         table, columns = self._choose_columns(table)
@@ -194,15 +210,6 @@ class _Reader:
             raise FuserecError(f"--k-core {k} leaves nothing of {self.account.name}.")
         self.account.dropped[f"outside the {k}-core"] = int(np.count_nonzero(~keep))
         return log.select(keep)
-
-    def _titles(self, items: Ids) -> pa.Array | None:
-        titles = titles_of(items, self.titles) if self.titles else None
-        named = 0 if titles is None else len(items) - titles.null_count
-        if self.options.titles is not None:
-            if not named:
-                raise FuserecError("No id in the table given as --titles is an item of the log.")
-            self.account.notes.append(f"{named:,} of {len(items):,} items have a title.")
-        return titles if named else None
 
     def _nothing_left(self) -> FuserecError:
         dropped = self._dropped()

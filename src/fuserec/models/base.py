@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, S
 
 from fuserec import registry
 from fuserec.errors import FuserecError
+from fuserec.io.options import CATALOGUE_OPTIONS
 from fuserec.selection.blend import Blend
 from fuserec.settings import Settings, Values
 from fuserec.training.run import Run
@@ -17,7 +18,7 @@ from fuserec.training.run import Run
 if TYPE_CHECKING:
     from fuserec.arrays import Floats
     from fuserec.data import Interactions
-    from fuserec.ranking import Recommender, Scope, Scorer
+    from fuserec.ranking import Recommender, Scope, Scorer, Table
     from fuserec.ranking.info import Info, ValidationSummary
     from fuserec.ranking.trees import Trees
     from fuserec.selection.mixing import Blended
@@ -77,16 +78,17 @@ class Model(Settings):
         Args:
             data: A log, or anything that `read` takes.
             seed: Fixes every random choice.
-            **options: The fields of `Run`, such as `device`.
+            **options: The fields of `Run`, such as `device`. And `items`, the catalogue, as in `read`.
         """
         from fuserec.io.reading import as_log
 
         began = time.perf_counter()
+        of_catalogue = {name: options.pop(name) for name in CATALOGUE_OPTIONS if name in options}
         run = Run(seed, **options)
-        log = as_log(data)
+        log = as_log(data, **of_catalogue)
         if not len(log):
             raise FuserecError("The log has no events to learn from.")
-        choice = self._plan(log, run)
+        choice = self._plan(self.learnable(log), run)
         info: Info = {"model": self.name, "seed": int(seed), "validation": choice.summary}
         return choice.model.build(log, run, info, choice.trees, began)
 
@@ -99,6 +101,14 @@ class Model(Settings):
             run: The options of `fit`.
             previous: In an update, the same kind of model, from part of the log.
         """
+
+    def learnable(self, data: Interactions) -> Interactions:
+        """What the model learns from. Unless it reads the catalogue, that is only the items with events.
+
+        Args:
+            data: The log.
+        """
+        return data.warm
 
     def defaults_for(self, data: Interactions) -> Values:
         from fuserec.datasets.known import recognise
@@ -138,6 +148,14 @@ class Model(Settings):
         """
         return self
 
+    def catalogue_tables(self, data: Interactions) -> dict[str, Table]:
+        """Those of the tables that depend on the catalogue, learned again and ready to be served.
+
+        Args:
+            data: The same events as before, with a changed catalogue.
+        """
+        return {}
+
     def describe(self) -> list[str]:
         """A few lines on the settings that were used."""
         settings = self.with_settings(blend=type(self).model_fields["blend"].default).listed()
@@ -167,10 +185,15 @@ class Model(Settings):
             previous: In an update, the model so far.
         """
         from fuserec.ranking import Pipeline, Recommender
+        from fuserec.ranking.scorer import widened_tables, with_tables
         from fuserec.selection.fallback import choose_fallback
 
-        scorer, state = self.learn(data, run, previous)
-        model, scorers = self._blended(data, scorer)
+        source = self.learnable(data)
+        scorer, state = self.learn(source, run, previous)
+        model, scorers = self._blended(source, scorer)
+        if len(source.items) < len(data.items):
+            tables = widened_tables(scorers["new"], source.items, data.items)
+            scorers = with_tables(scorers, len(data.items), tables)
         pipelines = {scope: Pipeline(one, trees.get(scope)) for scope, one in scorers.items()}
         fallback = choose_fallback(data)
         info = info | {"settings": model.model_dump(mode="json"), "fallback_days": fallback.days}

@@ -147,7 +147,7 @@ class HFGCL(Trained, Part):
         return scorer.tables["factors"], state
 
     def previous_table(self, previous: Recommender, run: Run) -> Table:
-        return self._trainer(previous.data, run, previous).scorer().tables["factors"]
+        return self._trainer(previous.data.warm, run, previous).scorer().tables["factors"]
 
     def variants(self, data: Interactions) -> list[Values]:
         return [] if len(data.items) > LARGE_CATALOGUE else [ONE_LAYER]

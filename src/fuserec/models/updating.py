@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fuserec import registry
 from fuserec.errors import FuserecError
+from fuserec.io.options import CATALOGUE_OPTIONS
 from fuserec.training.run import Run, seed_for
 
 if TYPE_CHECKING:
@@ -17,7 +18,12 @@ if TYPE_CHECKING:
 
 
 def update(
-    rec: Recommender, new: Interactions | Any, seed: int = 0, *, accept_new_ids: bool = False, **options: Any
+    rec: Recommender,
+    new: Interactions | Any = (),
+    seed: int = 0,
+    *,
+    accept_new_ids: bool = False,
+    **options: Any,
 ) -> Recommender:
     """A new model of the old and the new events, or `rec` itself if the new log adds nothing.
 
@@ -30,7 +36,8 @@ def update(
             model's own log was.
         seed: Fixes every random choice.
         accept_new_ids: Take the ids as they are, even if the columns seem swapped or leading zeros changed.
-        **options: Those of `fit`.
+        **options: Those of `fit`. With `items` and no new events, only what depends on the catalogue is
+            learned again.
     """
     from fuserec.data.matching import check_ids
     from fuserec.io.reading import as_log
@@ -42,25 +49,41 @@ def update(
             f"Cannot update a model of kind {name!r}: import the module that defines it first, "
             "or name its module:Class with --kind."
         )
+    of_catalogue = {name: options.pop(name) for name in CATALOGUE_OPTIONS if name in options}
     run = Run(seed, **options)
-    new = as_log(new, like=rec.data.reading)
-    if not len(new) and not new.rejected:
+    new = as_log(new, like=rec.data.reading, **of_catalogue)
+    if not len(new) and not new.rejected and not new.catalogue:
         return rec
     if not accept_new_ids:
         check_ids(rec.data, new)
     data = rec.data.merge(new)
     has_new_events = len(data.events) > len(rec.data.events)
-    if not has_new_events and _same_rejections_and_titles(data, rec.data):
+    has_same_catalogue = data.catalogue is None or data.catalogue.equals(rec.data.catalogue)
+    if not has_new_events and has_same_catalogue and _same_rejections_and_titles(data, rec.data):
         return rec
     updates = rec.info.get("updates", 0) + 1
     info = rec.info | {"updates": updates}
-    if not has_new_events:
-        return replace(rec, data=data, info=info | {"seconds": time.perf_counter() - began})
-    run = replace(run, seed=seed_for(seed, updates))  # each update draws other batches
     model: Model = registry.models()[name](**info["settings"])
+    if not has_new_events:
+        rec = replace(rec, data=data) if has_same_catalogue else _restocked(rec, model, data)
+        return replace(rec, info=info | {"seconds": time.perf_counter() - began})
+    run = replace(run, seed=seed_for(seed, updates))  # each update draws other batches
     trees = {scope: pipeline.trees for scope, pipeline in rec.pipelines.items()}
     model = model.revised(rec, _added(rec.data, new, data), run)
     return model.build(data, run, info, trees, began, rec)
+
+
+def _restocked(rec: Recommender, model: Model, data: Interactions) -> Recommender:
+    """The model of the same events with another catalogue. What it learned from events alone stays."""
+    from fuserec.ranking.scorer import widened_tables, with_tables
+    from fuserec.selection.fallback import choose_fallback
+
+    tables = widened_tables(rec.scorer, rec.data.items, data.items) | model.catalogue_tables(data)
+    scorers = {scope: rec.pipeline(scope).scorer for scope in ("new", *rec.pipelines)}
+    scorers = with_tables(scorers, len(data.items), tables)
+    pipelines = {scope: one._replace(scorer=scorers[scope]) for scope, one in rec.pipelines.items()}
+    fallback = choose_fallback(data).scores
+    return replace(rec, data=data, scorer=scorers["new"], pipelines=pipelines, fallback=fallback)
 
 
 def _added(old: Interactions, new: Interactions, merged: Interactions) -> Interactions:
@@ -71,7 +94,7 @@ def _added(old: Interactions, new: Interactions, merged: Interactions) -> Intera
 
     numbering = merged.users, merged.items, merged.baskets
     events = not_held(old.events_in(*numbering), new.events_in(*numbering))
-    return replace(merged, events=events).select(np.ones(len(events), bool))
+    return replace(merged, events=events, catalogue=None).select(np.ones(len(events), bool))
 
 
 def _same_rejections_and_titles(merged: Interactions, old: Interactions) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from functools import cached_property
 from typing import NamedTuple
@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fuserec.arrays import Floats, Ints, Mask, Rows
+from fuserec.data import Ids
 from fuserec.kernels.threads import in_threads
 from fuserec.ranking import products
 from fuserec.ranking.histories import Histories, Scope
 from fuserec.ranking.search import Queries, Search, best_candidates
-from fuserec.ranking.tables import Factors, Neighbours, Table, prepared, stacked, unit_rows
+from fuserec.ranking.tables import Factors, Neighbours, Table, prepared, stacked, unit_rows, widened
 from fuserec.ranking.weighting import Weighted, Weighting, weigh
 
 USERS_A_THREAD = 256
@@ -240,3 +241,17 @@ def _neighbour_scores(table: Neighbours, weighted: Weighted, columns: list[int],
         *weighted.past, amounts, *table.rows, table.weights, table.power, *candidates, scores
     )
     return scores[:, : len(columns)]
+
+
+def with_tables(
+    scorers: Mapping[Scope, Scorer], size: int, tables: Mapping[str, Table]
+) -> dict[Scope, Scorer]:
+    """The same terms over other tables, which the scorers again share."""
+    shared = Scorer(size, **tables)
+    return {scope: shared.with_terms(scorer.terms) for scope, scorer in scorers.items()}
+
+
+def widened_tables(scorer: Scorer, known: Ids, items: Ids) -> dict[str, Table]:
+    """The tables of a scorer of the known items, among these, which include them."""
+    numbers = items.find(known)
+    return {name: widened(table, numbers, len(items)) for name, table in scorer.tables.items()}

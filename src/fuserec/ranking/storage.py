@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -11,7 +12,8 @@ from numpy.typing import NDArray
 
 from fuserec import files
 from fuserec.arrays import Floats, Rows
-from fuserec.data import Events, Ids, Interactions, Kinds
+from fuserec.data import Catalogue, Events, Ids, Interactions, Kinds
+from fuserec.data.catalogue import Column
 from fuserec.data.events import NO_BASKET
 from fuserec.errors import FuserecError
 from fuserec.ranking import migration
@@ -111,6 +113,12 @@ def _log_content(log: Interactions) -> tuple[Header, Mapping[str, NDArray[Any] |
     }
     texts = {"users": log.users.text, "items": log.items.text, "titles": log.titles}
     texts["basket_names"] = None if log.baskets is None else log.baskets.text
+    if log.catalogue is not None:
+        columns = log.catalogue.columns
+        header["catalogue"] = {name: column.kind for name, column in columns.items()}
+        header["text_model"] = log.catalogue.text_model
+        texts["catalogue"] = log.catalogue.ids.text
+        texts |= {f"catalogue.{number}": column.values for number, column in enumerate(columns.values())}
     arrays: dict[str, NDArray[Any] | None] = {
         name: _pack(text) for name, text in texts.items() if text is not None
     }
@@ -141,7 +149,18 @@ def _log(arrays: Arrays, header: Header, rejected: Interactions | None = None) -
     if baskets is not None and "baskets" in arrays:
         _require(NO_BASKET <= arrays["baskets"].min() <= arrays["baskets"].max() < len(baskets))
     events = Events(rows, arrays.get("times"), arrays.get("baskets"), kinds, header["ordered"])
-    return Interactions(users, items, events, titles, baskets, rejected, reading=header["reading"])
+    log = Interactions(users, items, events, titles, baskets, rejected, reading=header["reading"])
+    return replace(log, catalogue=_catalogue(arrays, header)) if "catalogue" in header else log
+
+
+def _catalogue(arrays: Arrays, header: Header) -> Catalogue:
+    ids = Ids(_unpack(arrays["catalogue"]), header["integer_ids"][1])
+    columns = {
+        name: Column(kind, _unpack(arrays[f"catalogue.{number}"]))
+        for number, (name, kind) in enumerate(header["catalogue"].items())
+    }
+    _require(all(len(column.values) == len(ids) for column in columns.values()))
+    return Catalogue(ids, columns, header["text_model"])
 
 
 def _table_content(table: Table) -> tuple[Header, Mapping[str, NDArray[Any] | None]]:
@@ -195,7 +214,7 @@ def _require(condition: object) -> None:
 
 
 def _pack(texts: pa.Array) -> NDArray[np.uint8]:
-    """A text column as the bytes of an Arrow stream."""
+    """A column as the bytes of an Arrow stream."""
     sink, batch = pa.BufferOutputStream(), pa.record_batch([texts], ["text"])
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)

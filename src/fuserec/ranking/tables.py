@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fuserec.arrays import Floats, Ints, Rows
 from fuserec.errors import FuserecError
@@ -144,6 +145,26 @@ def stacked(tables: Mapping[str, Neighbours]) -> tuple[Neighbours | None, dict[s
         views[name] = Neighbours(own_rows, weights[entries], table.power)
         start = entries.stop
     return Neighbours(rows, weights), views
+
+
+def widened(table: Table, numbers: Ints, size: int) -> Table:
+    """The table among so many items, where its own have these rising numbers. The others get no support."""
+    if len(numbers) == size:
+        return table
+    if isinstance(table, Factors):
+        return table._replace(
+            items=_spread(table.items, numbers, size), history=_spread(table.history, numbers, size)
+        )
+    if isinstance(table, Neighbours):
+        rows = _with_indices(table).rows
+        return table._replace(rows=Rows.from_sizes(_spread(rows.sizes, numbers, size), numbers[rows.indices]))
+    return _spread(table, numbers, size, fill=float(table.min(initial=0)))
+
+
+def _spread(values: NDArray[Any], numbers: Ints, size: int, fill: float = 0) -> NDArray[Any]:
+    spread = np.full((size, *values.shape[1:]), fill, values.dtype)
+    spread[numbers] = values
+    return spread
 
 
 def unit_rows(vectors: Floats) -> Floats:

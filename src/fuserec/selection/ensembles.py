@@ -78,7 +78,8 @@ class EnsembleSearch(NamedTuple):
         parts, chosen = {}, []
         for name, part in kept.items():
             given = self.given[name]
-            size = {} if self.full_size_on is None else part.size_for("fit", self.full_size_on)
+            data = self.full_size_on
+            size = {} if data is None else part.size_for("fit", part.learnable(data))
             parts[name] = part.with_settings(**{key: size[key] for key in size if key not in given})
             chosen += [f"{name}.{key}" for key in (*part.ladders, *size) if key not in given]
         return parts, chosen

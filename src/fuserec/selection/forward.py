@@ -104,7 +104,7 @@ class ForwardSelection:
         ladders = {setting: values for setting, values in part.ladders.items() if setting not in given}
         with suppress(TimeoutError):  # the settings that were tried so far still stand
             coordinate_search(part, ladders, attempt, LEAST_STEP)
-            for variant in part.variants(self.validation.train):
+            for variant in part.variants(part.learnable(self.validation.train)):
                 if given.isdisjoint(variant):
                     attempt(part.with_settings(**variant))
         if not others.trials:
@@ -131,7 +131,7 @@ class ForwardSelection:
             allowed = (self.spare_seconds - 4 * self.check_seconds) / (1 + REFIT_TIME)
             if part.cost.of(train) > allowed:
                 raise TimeoutError
-        table = part.trial_table(train, replace(self.run, deadline=began + allowed))
+        table = part.trial_table(part.learnable(train), replace(self.run, deadline=began + allowed))
         return Trial(part, Signal.of(part, train, table), time.monotonic() - began)
 
     def _mix(self, trials: Mapping[str, Trial], start: Blend, passes: int) -> Mixture:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from fuserec.ranking import Recommender, Table, Weighting
     from fuserec.training.run import Run
 
-Need = Literal["order", "times", "repeats"]
+Need = Literal["order", "times", "repeats", "catalogue"]
 Stage = Literal["trial", "fit", "update"]
 
 DECAYS = 0.3, 0.8, 0.95
@@ -36,7 +36,7 @@ class Part(Settings):
     """Learns one table from a log. `Auto` weighs, saves, explains and updates each field that is one."""
 
     needs: ClassVar[tuple[Need, ...]] = ()
-    """A log that lacks one of these goes without the part."""
+    """A log that lacks one of these goes without the part. Only with "catalogue" does it see new items."""
     cost: ClassVar[Cost | None] = Cost(0.0, 1.0)
     """None for a simple count, which is always learned and is not tried on its own."""
     ladders: ClassVar[Mapping[str, Sequence[Any]]] = {}
@@ -89,6 +89,14 @@ class Part(Settings):
             data: The log.
         """
         return all(has(data, need) for need in self.needs)
+
+    def learnable(self, data: Interactions) -> Interactions:
+        """The log as the part's other methods get it.
+
+        Args:
+            data: The log, with any catalogue and new items.
+        """
+        return data if "catalogue" in self.needs else data.warm
 
     def scales_to(self, data: Interactions) -> bool:
         """Whether it is quick enough for this log to be tried without being asked for.
@@ -157,11 +165,13 @@ class Part(Settings):
             previous: The model so far.
             run: The options of `update`.
         """
-        return self.table(previous.data)
+        return self.table(self.learnable(previous.data))
 
 
 def has(data: Interactions, need: Need) -> bool:
     events = data.events
+    if need == "catalogue":
+        return data.catalogue is not None
     if need == "times":
         return data.span > 0
     if need == "repeats":  # an item that was viewed may be bought next, which is a repeat of a kind

@@ -57,8 +57,8 @@ def _sized(parts: Mapping[str, Part], stage: Stage, data: Interactions, chosen: 
     """The parts at their size for this stage, as far as the first fit chose it."""
     sized = {}
     for name, part in parts.items():
-        size = {key: value for key, value in part.size_for(stage, data).items() if f"{name}.{key}" in chosen}
-        sized[name] = part.with_settings(**size)
+        size = part.size_for(stage, part.learnable(data))
+        sized[name] = part.with_settings(**{key: size[key] for key in size if f"{name}.{key}" in chosen})
     return sized
 
 
@@ -70,7 +70,7 @@ def probe_setting(
     probes, scores = {}, {}
     for factor in (1 / PROBE, PROBE):
         probe = _scaled(part, setting, factor)
-        probes[factor] = Signal.of(probe, validation.train, probe.table(validation.train))
+        probes[factor] = Signal.of(probe, validation.train, probe.table(probe.learnable(validation.train)))
         scores[factor] = fit_blend({**signals, name: probes[factor]}, validation.holdout, blend, 1).score
     best = max(scores, key=scores.__getitem__)
     return round(_on_ladder(part, setting, value * best**share), 4), probes[best]

@@ -18,6 +18,7 @@ from fuserec.selection.part import Part
 
 TYPICAL_USERS = 512
 HISTORY_POWER = 0.5  # where a blend has none
+NO_LENGTH = np.float32(1e-12)
 MOST_KINDS = 4  # whose terms are tried
 
 
@@ -37,8 +38,12 @@ class Signal:
 
     @classmethod
     def of(cls, part: Part, data: Interactions, table: Table) -> Signal:
-        table = tables.prepared(table)
-        tables.check(type(part).__name__, table, len(data.users), len(data.items))
+        """From what the part has learned from the log."""
+        return cls.of_widened(part, data, for_all_items(part, data, table))
+
+    @classmethod
+    def of_widened(cls, part: Part, data: Interactions, table: Table) -> Signal:
+        """From what `for_all_items` gave."""
         is_array = isinstance(table, np.ndarray)
         weightings = {"": Weighting()} if is_array else part.weightings(data)
         least = part.least_weight
@@ -91,8 +96,10 @@ class Signal:
     @cached_property
     def item_logs(self) -> Floats:
         """The logarithm of what the item power raises: a vector's length, or else the degree."""
-        sizes = self._lengths if isinstance(self.table, Factors) else self.data.item_degrees
-        return centred_logs(sizes, self.data)
+        if not isinstance(self.table, Factors):
+            return centred_logs(np.maximum(self.data.item_degrees, 1), self.data)
+        logs: Floats = centred_logs(self._lengths, self.data) * (self._lengths > NO_LENGTH)
+        return logs
 
     @cached_property
     def typical_size(self) -> float:
@@ -101,7 +108,7 @@ class Signal:
     @cached_property
     def _lengths(self) -> Floats:
         assert isinstance(self.table, Factors)
-        lengths: Floats = np.maximum(np.linalg.norm(self.table.items, axis=1), np.float32(1e-12))
+        lengths: Floats = np.maximum(np.linalg.norm(self.table.items, axis=1), NO_LENGTH)
         return lengths
 
     @cached_property
@@ -119,6 +126,13 @@ class Signal:
 
 
 Signals = Mapping[str, Signal]
+
+
+def for_all_items(part: Part, data: Interactions, table: Table) -> Table:
+    """What a part has learned, checked, and with a place for any new items that it has not seen."""
+    source, table = part.learnable(data), tables.prepared(table)
+    tables.check(type(part).__name__, table, len(data.users), len(source.items))
+    return table if source is data else tables.widened(table, data.items.find(source.items), len(data.items))
 
 
 def log_of(signals: Signals) -> Interactions:

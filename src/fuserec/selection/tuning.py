@@ -108,6 +108,7 @@ def tune(
     journal = None if path is None else _journal_for(path)
     data = as_log(data)
     space = space_of(model, data, vary)
+    data = model.learnable(data)
     validation = Validation.of(data, seed)
     if validation is None:
         raise FuserecError("The log is too small to hold out a part for validation, so it cannot be tuned.")

@@ -54,7 +54,7 @@ def carry_over(net: Network, data: Interactions, previous: Recommender, length: 
     for name, values in previous.state.items():
         if name != "table" and net.state[name].requires_grad:
             net.state[name].copy_(torch.tensor(values))
-    users, items = data.users.find(previous.data.users), data.items.find(previous.data.items)
+    users, items = data.users.find(previous.data.users), data.items.find(previous.data.warm.items)
     known = torch.tensor(np.r_[users, items + len(data.users)], device=net.device).long()
     trained = length * torch.tensor(previous.state["table"][:, net.columns], device=net.device)
     net.table.mul_(1e-3)[known] = trained

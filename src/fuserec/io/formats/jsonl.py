@@ -19,8 +19,8 @@ _TYPED = json.JSONDecoder()
 _AS_TEXT = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
 
 
-def open_table(first: Block, blocks: Iterable[Block], name: str) -> Table:
-    """The arguments are those of `delimited.open_table`."""
+def open_table(first: Block, blocks: Iterable[Block], name: str, is_log: bool) -> Table:
+    """As `delimited.open_table`. Outside a log a value may be a list, which comes as its JSON."""
     types: dict[str, set[type]] = {}
     for _, record in islice(_records(first, name, _TYPED), SAMPLE_ROWS):
         for key, value in record.items():
@@ -33,7 +33,7 @@ def open_table(first: Block, blocks: Iterable[Block], name: str) -> Table:
         keys = [header[n] for n in positions]
         schema = {key: _arrow_type(types[key] - {type(None)}) for key in keys}
         for block in blocks:
-            yield partial(_parse, block, name, keys, schema)
+            yield partial(_parse, block, name, keys, schema, is_log)
 
     return Table(name, "JSON Lines", header, [], load, layout={"format": "jsonl"})
 
@@ -44,7 +44,9 @@ def _arrow_type(types: set[type]) -> pa.DataType:
     return _TYPES.get(types.pop(), pa.string()) if len(types) == 1 else pa.string()
 
 
-def _parse(block: Block, name: str, keys: Sequence[str], types: dict[str, pa.DataType]) -> Piece:
+def _parse(
+    block: Block, name: str, keys: Sequence[str], types: dict[str, pa.DataType], is_log: bool
+) -> Piece:
     from pyarrow import json as arrow
 
     def where(row: int) -> str:
@@ -63,10 +65,16 @@ def _parse(block: Block, name: str, keys: Sequence[str], types: dict[str, pa.Dat
     for number, record in _records(block, name, _AS_TEXT):
         rows.append([record.get(key) for key in keys])
         for key in keys:
-            if isinstance(record.get(key), list | dict):
+            if is_log and isinstance(record.get(key), list | dict):
                 raise FuserecError(f"{name}, line {number}: {shorten(key)} holds several values, not one.")
-    columns = [["" if row[n] is None else str(row[n]) for row in rows] for n in range(len(keys))]
+    columns = [[_as_text(row[n]) for row in rows] for n in range(len(keys))]
     return Piece([text_array(column) for column in columns], where)
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return "" if value is None else str(value)
 
 
 def _records(block: Block, name: str, decoder: json.JSONDecoder) -> Iterator[tuple[int, dict[str, Any]]]:
