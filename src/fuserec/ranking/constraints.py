@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fuserec.arrays import Floats, Ints, Mask, Rows
+from fuserec.ranking.caps import Caps
 from fuserec.ranking.histories import Histories, Scope
 from fuserec.ranking.pipeline import Pipeline
 from fuserec.ranking.scorer import Ranker
@@ -16,10 +17,12 @@ class Constraints(NamedTuple):
     Args:
         allowed: A flag for each item, or None for all.
         denied: A few more items to leave out, in rising order.
+        caps: The limits on items of one group, if there are any.
     """
 
     allowed: Mask | None = None
     denied: Ints = np.empty(0, np.int32)
+    caps: Caps | None = None
 
     def rank(
         self, pipeline: Pipeline, histories: Histories, k: int, scope: Scope, ranker: Ranker | None = None
@@ -37,6 +40,8 @@ class Constraints(NamedTuple):
             count = len(histories.rows)
             denied = Rows.from_sizes(np.full(count, len(self.denied)), np.tile(self.denied, count))
             histories = histories.barring(denied)
+        if self.caps is not None:
+            return self.caps.rank(pipeline, histories, k, scope, self.allowed, ranker)
         return pipeline.rank(histories, k, scope, self.allowed, ranker)
 
 

@@ -14,7 +14,9 @@ from fuserec.data import Ids, Interactions
 from fuserec.data.arrow import to_numpy
 from fuserec.data.ids import tidy
 from fuserec.errors import FuserecError
+from fuserec.ranking.conditions import conditions_of, limits_of
 from fuserec.ranking.constraints import Constraints
+from fuserec.ranking.facets import Facets
 from fuserec.ranking.histories import Histories, Scope
 from fuserec.ranking.requests import Audience, Several, item_numbers, listed, warn_of
 
@@ -40,7 +42,7 @@ class Filters:
 
     allow: Several | None = None
     deny: Several | None = None
-    where: str | Iterable[str] | None = None
+    where: str | Iterable[str] | Mapping[str, Any] | None = None
     max_per: Mapping[str, int] | str | Iterable[str] | None = None
     deny_pairs: Any = None
     include_seen: bool = False
@@ -65,26 +67,25 @@ class Filters:
         """Which of a user's own items compete."""
         return scope_of(self.include_seen, self.only_seen)
 
-    def constraints(self, data: Interactions) -> Constraints:
+    def constraints(self, items: Ids, facets: Facets) -> Constraints:
         """The filters that are the same for every list, in a model's own numbers.
 
         Args:
-            data: The model's log.
+            items: The model's items.
+            facets: Their attributes.
         """
-        if self.where or self.max_per:
-            raise FuserecError("This model has no catalogue to filter by.")
-        allowed: Mask | None = None
+        conditions = () if self.where is None else conditions_of(self.where)
+        limits = () if self.max_per is None else limits_of(self.max_per)
+        allowed = facets.passing(conditions) if conditions else None
+        caps = facets.caps(limits) if limits else None
         if self.allow is not None:
-            allowed = np.zeros(len(data.items), bool)
-            allowed[_known(data.items, self.allow, "allow list")] = True
+            allowed = _narrowed(allowed, len(items), _known(items, self.allow, "allow list"), keep=True)
         if self.deny is None:
-            return Constraints(allowed)
-        denied = _known(data.items, self.deny, "deny list")
+            return Constraints(allowed, caps=caps)
+        denied = _known(items, self.deny, "deny list")
         if len(denied) <= FEW:
-            return Constraints(allowed, np.unique(denied))
-        allowed = np.ones(len(data.items), bool) if allowed is None else allowed
-        allowed[denied] = False
-        return Constraints(allowed)
+            return Constraints(allowed, np.array(sorted(set(denied.tolist())), np.int32), caps)
+        return Constraints(_narrowed(allowed, len(items), denied, keep=False), caps=caps)
 
     def histories(self, data: Interactions, audience: Audience) -> Histories:
         """The histories of a request, with each user barred from their items in `deny_pairs`.
@@ -114,6 +115,13 @@ def scope_of(include_seen: bool, only_seen: bool) -> Scope:
     if include_seen and only_seen:
         raise FuserecError("Ask either to include seen items or for only those, not for both.")
     return "seen" if only_seen else "any" if include_seen else "new"
+
+
+def _narrowed(allowed: Mask | None, size: int, named: Ints, keep: bool) -> Mask:
+    """The allowed items that are among those named, or else those that are not."""
+    mask = np.full(size, not keep)
+    mask[named] = keep
+    return mask if allowed is None else mask & allowed
 
 
 def _known(items: Ids, ids: Several, where: str) -> Ints:

@@ -19,6 +19,7 @@ from fuserec.data.arrow import take, text_array, to_arrow
 from fuserec.errors import FuserecError
 from fuserec.ranking import explanation, export, requests, storage, tables
 from fuserec.ranking.constraints import UNCONSTRAINED, Constraints
+from fuserec.ranking.facets import Facets
 from fuserec.ranking.filters import Filters, scope_of
 from fuserec.ranking.histories import Histories, Scope
 from fuserec.ranking.index import Index
@@ -157,7 +158,7 @@ class Recommender:
         Args:
             filters: Those of a request. What differs by user is left to their `scope` and `histories`.
         """
-        return filters.constraints(self.data)
+        return filters.constraints(self.data.items, self._facets)
 
     def pipeline(self, scope: Scope) -> Pipeline:
         """How a list is made.
@@ -283,6 +284,10 @@ class Recommender:
         """The columns item_id, those given, and any title. Item -1 is null."""
         columns = {"item_id": self.data.items.take(items)} | {name: to_arrow(v) for name, v in values.items()}
         return columns if self.data.titles is None else columns | {"title": take(self.data.titles, items)}
+
+    @cached_property
+    def _facets(self) -> Facets:
+        return Facets(self.data.attributes)
 
     @cached_property
     def _fallback(self) -> Pipeline:

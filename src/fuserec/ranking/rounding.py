@@ -32,12 +32,24 @@ class RoundedItems(NamedTuple):
 
     @classmethod
     def of(cls, vectors: Floats, order: Ints) -> "RoundedItems":
-        blocks = math.ceil(len(vectors) / BLOCK)
-        words = aligned((blocks, math.ceil(vectors.shape[1] / 4), BLOCK, 2), np.int16)
-        words[:] = 0
-        steps, slack, lengths = np.zeros((3, blocks * BLOCK), np.float32)
+        words = _no_words(len(vectors), math.ceil(vectors.shape[1] / 4))
+        steps, slack, lengths = np.zeros((3, len(words) * BLOCK), np.float32)
         _round_items(vectors, order := order.astype(np.int32), words, steps, slack, lengths)
         return cls(order, words, steps, slack, largest_onwards(lengths))
+
+    def only(self, places: Ints) -> "RoundedItems":
+        """The items at these rising places of the order."""
+        words = _no_words(len(places), self.words.shape[1])
+        _copy_words(self.words.view(np.int32), places, words.view(np.int32))
+        steps, slack = np.zeros((2, len(words) * BLOCK), np.float32)
+        steps[: len(places)], slack[: len(places)] = self.steps[places], self.slack[places]
+        return RoundedItems(self.order[places], words, steps, slack, self.longest[places[::BLOCK] // BLOCK])
+
+
+def _no_words(items: int, quads: int) -> NDArray[np.int16]:
+    words: NDArray[np.int16] = aligned((math.ceil(items / BLOCK), quads, BLOCK, 2), np.int16)
+    words[:] = 0
+    return words
 
 
 def largest_onwards(values: Floats) -> Floats:
@@ -70,6 +82,13 @@ def _user_length(dim: int) -> float:
     """As long as int16 allows, and as keeps its product with any rounded item within int32."""
     root = math.sqrt(max(dim, 4))
     return 65535 / root - root / 2
+
+
+@kernel
+def _copy_words(words: Any, places: Any, out: Any) -> None:
+    for to, place in enumerate(places):
+        for quad in range(words.shape[1]):
+            out[to // BLOCK, quad, to % BLOCK, 0] = words[place // BLOCK, quad, place % BLOCK, 0]
 
 
 @kernel

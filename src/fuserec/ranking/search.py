@@ -11,12 +11,15 @@ import numpy as np
 from fuserec.arrays import Floats, Ints, Mask, Rows
 from fuserec.kernels.threads import in_threads, thread_count
 from fuserec.ranking import top_k as kernels
+from fuserec.ranking.cache import Cache
 from fuserec.ranking.rounding import BLOCK, RoundedItems, largest_onwards
 from fuserec.ranking.tables import Neighbours
 
 WORTH_A_THREAD = 2_500_000  # users times items, which take a millisecond or two
 SPARE = 3  # items that the vectors list beyond k, before item-item scores lower some
-_NO_NEIGHBOURS = Neighbours(Rows.empty(0), np.empty(0, np.float32))
+FEW_ALLOWED = 0.25  # the share of the items up to which they are copied together for the search
+_NO_ITEMS, _NO_VALUES = np.empty(0, np.int32), np.empty(0, np.float32)
+_NO_NEIGHBOURS = Neighbours(Rows.empty(0), _NO_VALUES)
 
 
 class Queries(NamedTuple):
@@ -36,6 +39,17 @@ class Queries(NamedTuple):
         return Queries(self.vectors[rows], self.excluded.take(rows), self.sources.take(rows), amounts)
 
 
+class _Eligible(NamedTuple):
+    """The items that a search may list, as its kernels' arguments. Any that they do not read is empty."""
+
+    bias: Floats
+    by_bias: Ints = _NO_ITEMS
+    ordered_bias: Floats = _NO_VALUES
+    ceilings: Floats = _NO_VALUES
+    rounded: RoundedItems | None = None
+    """Only these items, where they are few."""
+
+
 @dataclass(frozen=True, eq=False)
 class Search:
     vectors: Floats
@@ -47,12 +61,7 @@ class Search:
         """Each query's best items and their scores. Ties go to the lower item, and -1 pads a short list."""
         size, count = len(self.vectors), len(queries.vectors)
         items, scores = _lists(count, min(k, size))
-        bias = self._bias if allowed is None else self._padded(np.where(allowed, self._bias[:size], -np.inf))
-        if self.vectors.shape[1]:
-            ordered_bias = self._ordered_bias if allowed is None else self._padded(bias[self._rounded.order])
-            by_bias: Ints = self._rounded.order[:0]
-        else:
-            by_bias = self._by_bias if allowed is None else self._by_bias[allowed[self._by_bias]]
+        eligible = self._everything if allowed is None else self._eligible(allowed)
 
         def rank(first: int, last: int) -> None:
             vectors, out = queries.vectors[first:last], (items[first:last], scores[first:last])
@@ -61,13 +70,12 @@ class Search:
                 found = _lists(len(vectors), 0)
             else:
                 found = _lists(len(vectors), min(k + SPARE, size)) if self.neighbours else out
-                kernels.by_vectors(
-                    vectors, *excluded, self.vectors, *self._rounded, ordered_bias, self._ceilings, *found
-                )
+                rounded = *(eligible.rounded or self._rounded), eligible.ordered_bias, eligible.ceilings
+                kernels.by_vectors(vectors, *excluded, self.vectors, *rounded, *found)
             if found is not out:
                 sources, neighbours = queries.sources or Rows.empty(count), self.neighbours or _NO_NEIGHBOURS
                 reading = sources.indptr[first : last + 1], sources.indices, queries.amounts
-                model = self.vectors, bias, by_bias, *neighbours.rows, neighbours.weights
+                model = self.vectors, eligible.bias, eligible.by_bias, *neighbours.rows, neighbours.weights
                 kernels.with_neighbours(vectors, *excluded, *reading, *model, *found, *out)
 
         if count == 1:
@@ -80,35 +88,62 @@ class Search:
 
     def share_searched(self, vectors: Floats, worst: Floats) -> float:
         """How much of the catalogue `top_k` goes through, for users whose lists end with these scores."""
-        reach = np.outer(np.linalg.norm(vectors, axis=1), self._rounded.longest) + self._ceilings
+        reach = np.outer(np.linalg.norm(vectors, axis=1), self._rounded.longest) + self._everything.ceilings
         return float((reach >= worst[:, None]).mean())
 
-    @cached_property
-    def _bias(self) -> Floats:
-        return self._padded(np.zeros(len(self.vectors), np.float32) if self.bias is None else self.bias)
+    def _eligible(self, allowed: Mask) -> _Eligible:
+        """On a large catalogue this is more work than a search, so it is kept."""
+        return self._cache.get(np.packbits(allowed).tobytes(), lambda: self._narrowed(allowed))
+
+    def _narrowed(self, allowed: Mask) -> _Eligible:
+        everything, bias = self._everything, _NO_VALUES
+        if self.neighbours or not self.vectors.shape[1]:
+            bias = _masked(everything.bias, allowed)
+        if not self.vectors.shape[1]:
+            return _Eligible(bias, everything.by_bias[allowed.take(everything.by_bias)])
+        if np.count_nonzero(allowed) > FEW_ALLOWED * len(allowed):
+            rounded, ordered_bias = None, _masked(everything.ordered_bias, allowed.take(self._rounded.order))
+        else:
+            places = np.sort(self._places[np.flatnonzero(allowed)])
+            rounded, ordered_bias = self._rounded.only(places), _padded(everything.ordered_bias[places])
+        return _Eligible(bias, _NO_ITEMS, ordered_bias, largest_onwards(ordered_bias), rounded)
 
     @cached_property
-    def _by_bias(self) -> Ints:
-        return np.argsort(-self._bias[: len(self.vectors)], kind="stable").astype(np.int32)
+    def _everything(self) -> _Eligible:
+        if not self.vectors.shape[1]:
+            return _Eligible(_padded(self._bias), np.argsort(-self._bias, kind="stable").astype(np.int32))
+        ordered_bias = _padded(self._bias[self._rounded.order])
+        return _Eligible(_padded(self._bias), _NO_ITEMS, ordered_bias, largest_onwards(ordered_bias))
+
+    @property
+    def _bias(self) -> Floats:
+        return np.zeros(len(self.vectors), np.float32) if self.bias is None else self.bias
 
     @cached_property
     def _rounded(self) -> RoundedItems:
         lengths = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors))
-        return RoundedItems.of(self.vectors, np.argsort(-(lengths + self._bias[: len(lengths)])))
+        return RoundedItems.of(self.vectors, np.argsort(-(lengths + self._bias)))
 
     @cached_property
-    def _ordered_bias(self) -> Floats:
-        """The bias in the order of the search."""
-        return self._padded(self._bias[self._rounded.order])
+    def _places(self) -> Ints:
+        """Each item's place in the order of the search."""
+        places = np.empty(len(self.vectors), np.int32)
+        places[self._rounded.order] = np.arange(len(places))
+        return places
 
     @cached_property
-    def _ceilings(self) -> Floats:
-        return largest_onwards(self._ordered_bias)
+    def _cache(self) -> Cache:
+        return Cache()
 
-    def _padded(self, values: Floats) -> Floats:
-        padded = np.full(len(values) + -len(values) % BLOCK, -np.inf, np.float32)
-        padded[: len(values)] = values
-        return padded
+
+def _padded(values: Floats) -> Floats:
+    padded = np.full(len(values) + -len(values) % BLOCK, -np.inf, np.float32)
+    padded[: len(values)] = values
+    return padded
+
+
+def _masked(padded: Floats, allowed: Mask) -> Floats:
+    return _padded(np.where(allowed, padded[: len(allowed)], np.float32(-np.inf)))
 
 
 def best_candidates(candidates: Rows, scores: Floats, k: int) -> tuple[Ints, Floats]:
