@@ -35,6 +35,8 @@ class Ensemble(Model):
     """Seconds for the whole fit. Parts and trials that would take longer are left out."""
     trees: bool = True
     """Try boosted trees as a second stage."""
+    tree_columns: tuple[str, ...] | None = None
+    """The catalogue's number and category columns that the trees see. By default, the first six of each."""
     blend: Blend = Blend()
 
     @property
@@ -75,7 +77,8 @@ class Ensemble(Model):
     def choose(self, data: Interactions, validation: Validation, run: Run) -> Choice[Self]:
         from fuserec.selection.ensembles import EnsembleSearch
 
-        parts = self.resolved(data).parts
+        model = self._with_tree_columns(data)
+        parts = model.resolved(data).parts
         has_budget = self.time_budget is not None
         if not has_budget:
             for part in parts.values():
@@ -86,11 +89,11 @@ class Ensemble(Model):
             given={name: self._given(name) for name in parts},
             blend=self.blend,
             tries_trees=self.trees,
-            served=_served,
+            served=model._served,
             full_size_on=None if has_budget or len(data) > FULL_SIZE_PAIRS else data,
         )
         best = search.select(validation, run)
-        return Choice(self._with_parts(best.parts).with_settings(blend=best.blend), best.summary, best.trees)
+        return Choice(model._with_parts(best.parts).with_settings(blend=best.blend), best.summary, best.trees)
 
     def revised(self, previous: Recommender, new: Interactions, run: Run) -> Self:
         """Only what the first fit chose is revised. The parts stay, and so do any trees."""
@@ -117,7 +120,7 @@ class Ensemble(Model):
         from fuserec.selection.signals import Signal
 
         parts = {name: part for name, part in self.parts.items() if "catalogue" in part.needs}
-        return {
+        return self._attribute_tables(data) | {
             name: Signal.of(part, data, part.table(data)).scaled(name, self.blend)
             for name, part in parts.items()
             if name in self.blend.parts
@@ -139,7 +142,27 @@ class Ensemble(Model):
             name: Signal.of_widened(part, data, scorer.tables[name]) for name, part in self.parts.items()
         }
         blend = with_every_list(self.blend, signals)
-        return self.with_settings(blend=blend), _served(signals, blend)
+        return self.with_settings(blend=blend), self._served(signals, blend)
+
+    def _served(self, signals: Signals, blend: Blend) -> Mapping[Scope, Scorer]:
+        from fuserec.auto.pruning import pruned
+        from fuserec.selection.signals import log_of, scorers
+
+        data = log_of(signals)
+        return pruned(scorers(signals, blend, self._attribute_tables(data)), data)
+
+    def _with_tree_columns(self, data: Interactions) -> Self:
+        """They are fixed by the first fit, since trees know their columns by number."""
+        from fuserec.ranking.attributes import usable_columns
+
+        if self.tree_columns is None and self.trees and data.catalogue is not None:
+            return self.with_settings(tree_columns=tuple(usable_columns(data.catalogue)))
+        return self
+
+    def _attribute_tables(self, data: Interactions) -> dict[str, Table]:
+        from fuserec.ranking.attributes import attribute_tables
+
+        return attribute_tables(data.attributes, self.tree_columns or ())
 
     def _plan(self, data: Interactions, run: Run) -> Choice[Self]:
         if rank_and_size()[1] > 1:
@@ -169,10 +192,3 @@ class Ensemble(Model):
 
 def _any_costly(parts: Mapping[str, Part]) -> bool:
     return any(part.cost is not None for part in parts.values())
-
-
-def _served(signals: Signals, blend: Blend) -> Mapping[Scope, Scorer]:
-    from fuserec.auto.pruning import pruned
-    from fuserec.selection.signals import log_of, scorers
-
-    return pruned(scorers(signals, blend), log_of(signals))

@@ -1,6 +1,7 @@
 """The default model is this list of parts. A new signal is one more line."""
 
 from fuserec.auto.ensemble import Ensemble
+from fuserec.models.content import ContentVectors, NewItems, SharedWords
 from fuserec.models.hfgcl import HFGCL
 from fuserec.models.popularity import LatestPopularity, Popularity, RecentPopularity, Trend
 from fuserec.models.repeats import RepeatRate, Repeats
@@ -11,7 +12,7 @@ from fuserec.models.walk import Walk
 
 
 class Auto(Ensemble):
-    """Learns tastes, order, trends and repeats, with the weights and trees that validation gives them.
+    """Learns tastes, order, trends, repeats and content, with validated weights and trees.
 
     Validation leaves alone whatever is given. A part that is None is left out, and so is one that the log
     cannot feed. The parts are tried in this order, which is that of their cost.
@@ -27,11 +28,14 @@ class Auto(Ensemble):
     recent_baskets: LatestPopularity | None = LatestPopularity()
     repeats: Repeats | None = Repeats()
     repeat_rate: RepeatRate | None = RepeatRate()
+    new_items: NewItems | None = NewItems()
     transitions: Transitions | None = Transitions()
     walk: Walk | None = Walk()
+    shared_words: SharedWords | None = SharedWords()
     nearby: Nearby | None = Nearby()
     nearby_vectors: NearbyVectors | None = NearbyVectors()
     ridge: Ridge | None = Ridge()
+    content_vectors: ContentVectors | None = ContentVectors()
     forward: Forward | None = Forward()
     spectral: Spectral | None = Spectral()
     hfgcl: HFGCL | None = HFGCL(preset="fast")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,9 @@ from fuserec.arrays import Ints
 from fuserec.data.arrow import take
 from fuserec.data.ids import Ids
 from fuserec.errors import FuserecError
+
+if TYPE_CHECKING:
+    from fuserec.data.words import Words
 
 ColumnKind = Literal["text", "category", "tags", "number", "vector"]
 TEXT_VECTORS = "text_model"
@@ -42,6 +46,13 @@ class Catalogue:
 
     def __repr__(self) -> str:
         return f"Catalogue({len(self):,} items; {', '.join(self.columns)})"
+
+    @cached_property
+    def words(self) -> Words:
+        """Found once, since every split of a log shares its catalogue."""
+        from fuserec.data.words import Words
+
+        return Words.of(self)
 
     def of_kind(self, *kinds: ColumnKind) -> dict[str, Column]:
         return {name: column for name, column in self.columns.items() if column.kind in kinds}

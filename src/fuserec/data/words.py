@@ -1,7 +1,9 @@
 """Items as bags of words, from every column of a catalogue but its vectors."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +11,9 @@ import pyarrow.compute as pc
 
 from fuserec.arrays import Ints, Rows
 from fuserec.data.arrow import to_arrow, to_numpy
-from fuserec.data.catalogue import Catalogue, Column
+
+if TYPE_CHECKING:
+    from fuserec.data.catalogue import Catalogue, Column
 
 LONGEST_TEXT = 2000  # characters of a cell that are read
 ITEMS_AT_ONCE = 1 << 16
@@ -26,7 +30,7 @@ class Words(NamedTuple):
     """For each word, the number of its column."""
 
     @classmethod
-    def of(cls, catalogue: Catalogue) -> "Words":
+    def of(cls, catalogue: Catalogue) -> Words:
         owners, words, columns = [np.empty(0, np.int32)], [np.empty(0, np.int32)], [np.empty(0, np.int32)]
         count = 0
         for number, column in enumerate(catalogue.of_kind("text", "category", "tags", "number").values()):

@@ -7,7 +7,7 @@ import numpy as np
 from fuserec.arrays import Floats, Rows
 from fuserec.kernels.compiling import kernel
 from fuserec.kernels.threads import in_threads
-from fuserec.ranking import evidence
+from fuserec.ranking import attributes, evidence
 from fuserec.ranking.histories import Histories
 from fuserec.ranking.scorer import USERS_A_THREAD, Scorer
 from fuserec.ranking.tables import Neighbours
@@ -20,7 +20,8 @@ _NO_TIMES = np.empty(0, np.int64)
 
 def feature_count(scorer: Scorer) -> int:
     of_evidence = evidence.OF_LINKS * len(_linking(scorer)) + evidence.OF_COSINES * bool(scorer.factors)
-    return of_evidence + 2 * len(scorer.terms) + OF_THE_LIST
+    of_attributes = attributes.OF_AN_ATTRIBUTE * len(attributes.attributes_among(scorer.tables))
+    return of_attributes + of_evidence + 2 * len(scorer.terms) + OF_THE_LIST
 
 
 def describe(scorer: Scorer, histories: Histories, shortlists: Rows, scores: Floats) -> tuple[Floats, Floats]:
@@ -28,6 +29,7 @@ def describe(scorer: Scorer, histories: Histories, shortlists: Rows, scores: Flo
 
     Saved trees name these columns by number, so their order is part of the saved format:
 
+    - the candidate's `attributes`, beside those of the user's past items;
     - the `evidence` of each item-item table, and of the vectors;
     - each term, and then each term less its mean over the list;
     - the user's number of items, share of repeats and idle seconds;
@@ -40,11 +42,15 @@ def describe(scorer: Scorer, histories: Histories, shortlists: Rows, scores: Flo
     terms, past, events = scorer.term_scores(histories, shortlists), histories.past, histories.events
     log = events.rows.indptr, events.pairs.indptr, _NO_TIMES if events.times is None else events.times
     rows, linking = histories.rows.astype(np.int64, copy=False), _linking(scorer)
+    compared = attributes.attributes_among(scorer.tables)
     units = scorer.unit_vectors if scorer.factors else None
 
     def fill(first: int, last: int) -> None:
         items = past.indptr[first : last + 1], past.indices
         indptr, offset = shortlists.indptr[first : last + 1], 0
+        for values, is_category in compared:
+            attributes.compare(*items, values, is_category, indptr, shortlists.indices, features, offset)
+            offset += attributes.OF_AN_ATTRIBUTE
         for table in linking:
             evidence.links(*items, *table.rows, table.weights, indptr, shortlists.indices, features, offset)
             offset += evidence.OF_LINKS

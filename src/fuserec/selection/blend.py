@@ -4,6 +4,8 @@ from pydantic import Field
 
 from fuserec.settings import Settings
 
+POWERS = ("item_powers", "history_powers", "new_item_powers")
+
 
 class Blend(Settings):
     """The weights that make one score from several tables. With none, it is yet to be fitted.
@@ -18,11 +20,18 @@ class Blend(Settings):
     """By part. An item's score is multiplied by this power of its vector's length, or else of its degree."""
     history_powers: dict[str, float] = Field(default_factory=dict)
     """By part. Item-item sums are divided by this power of the number of past items."""
+    new_item_powers: dict[str, float] = Field(default_factory=dict)
+    """By part, for those that read the catalogue. A new item's score is multiplied by e to this power."""
 
     @property
     def parts(self) -> set[str]:
         """The names of those that some list reads."""
         return {part_of(term) for weights in self.weights.values() for term in weights}
+
+    @property
+    def powers(self) -> dict[str, dict[str, float]]:
+        """A copy of each field of powers."""
+        return {field: dict(getattr(self, field)) for field in POWERS}
 
     @property
     def first_weights(self) -> dict[str, float]:

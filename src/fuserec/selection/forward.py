@@ -71,10 +71,14 @@ class ForwardSelection:
                     self._add(name, part, given[name])
                 bar.update()
         if self.fits_weights:
-            self.mixture = max([self.mixture, *self.alone.values()], key=lambda one: one.score)
+            # Without the parts that read the catalogue, no new item could be ranked.
+            needed = {name for name, signal in self.mixture.signals.items() if signal.reads_catalogue}
+            rivals = [one for one in self.alone.values() if needed <= one.trials.keys()]
+            self.mixture = max([self.mixture, *rivals], key=lambda one: one.score)
             with suppress(TimeoutError):
                 for name in reversed(costly):
-                    self._drop_if_minor(name)
+                    if name not in needed:
+                        self._drop_if_minor(name)
                 self.mixture = self._mix(self.mixture.trials, self.mixture.blend, passes=1)
         return self.mixture
 

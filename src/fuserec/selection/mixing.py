@@ -15,14 +15,14 @@ from fuserec.evaluation.metrics import ideal_gains
 from fuserec.kernels.threads import one_blas_thread
 from fuserec.ranking import Factors, Ranker, Scorer
 from fuserec.selection.blend import Blend, part_of
-from fuserec.selection.signals import HISTORY_POWER, Signals, scorers, with_priors
+from fuserec.selection.signals import HISTORY_POWER, NEW_ITEM_POWER, Signals, scorers, with_priors
 from fuserec.selection.softmax import SHARPNESS, Shortlists
 from fuserec.selection.validation import DEPTH, evenly
 
 LISTED = 64
 MOST_LIST_TERMS = 250_000  # lists times terms, past which more lists only cost time
 # How far a power may move on one shortlist, beyond which other items would have made the list.
-LENGTH_REACH, DEGREE_REACH, HISTORY_REACH = 0.7, 0.3, 0.5
+LENGTH_REACH, DEGREE_REACH, HISTORY_REACH, NEW_ITEM_REACH = 0.7, 0.3, 0.5, 0.7
 PULL = 5.0  # towards the start, which settles the directions that the data says little about
 CANCELLING = 10.0  # the penalty on large terms that cancel one another
 MOST_EVALUATIONS = 30
@@ -139,10 +139,7 @@ class Objective:
         weights = self.start + units * steps[:count]
         weights = np.maximum(weights / self._unit(weights), least)
         kept = np.flatnonzero(varies | (least > 0))
-        changes = {
-            "item_powers": dict(self.blend.item_powers),
-            "history_powers": dict(self.blend.history_powers),
-        }
+        changes = self.blend.powers
         for power, move in zip(self.powers, steps[count:-1].tolist(), strict=True):
             changes[power.field][power.part] = round(power.value + move, 4)
         named = {self.names[number]: float(f"{weights[number]:.4g}") for number in kept}
@@ -183,4 +180,8 @@ def _powers(signals: Signals, blend: Blend, holdout: Holdout, lists: Ints) -> li
             value = blend.history_powers.get(name, HISTORY_POWER)
             logs = np.log(signal.typical_size / sizes, dtype=np.float32)
             powers.append(Power("history_powers", name, value, HISTORY_REACH, logs))
+        if signal.has_new_item_power:
+            value = blend.new_item_powers.get(name, NEW_ITEM_POWER)
+            logs = signal.data.is_new[lists].astype(np.float32)
+            powers.append(Power("new_item_powers", name, value, NEW_ITEM_REACH, logs))
     return powers

@@ -99,10 +99,9 @@ def revised_blend(signals: Signals, validation: Validation, blend: Blend, share:
             is_first = holdout is validation.holdout
             found = fit_blend(signals, holdout, blend, 1, powers=is_first).blend
             weights[scope] = _towards(weights[scope], found.weights[scope], share)
-            blend = blend.with_settings(
-                item_powers=_towards(blend.item_powers, found.item_powers, share),
-                history_powers=_towards(blend.history_powers, found.history_powers, share),
-            )
+            ends = found.powers
+            powers = {field: _towards(start, ends[field], share) for field, start in blend.powers.items()}
+            blend = blend.with_settings(**powers)
     return blend.with_settings(weights=weights)
 
 

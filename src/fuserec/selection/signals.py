@@ -17,7 +17,7 @@ from fuserec.selection.blend import Blend, part_of
 from fuserec.selection.part import Part
 
 TYPICAL_USERS = 512
-HISTORY_POWER = 0.5  # where a blend has none
+HISTORY_POWER, NEW_ITEM_POWER = 0.5, 0.7  # where a blend has none
 NO_LENGTH = np.float32(1e-12)
 MOST_KINDS = 4  # whose terms are tried
 
@@ -35,6 +35,7 @@ class Signal:
     prior_power: float = 0.0
     least_weight: float = 0.0
     only_past_items: bool = False
+    reads_catalogue: bool = False
 
     @classmethod
     def of(cls, part: Part, data: Interactions, table: Table) -> Signal:
@@ -59,6 +60,7 @@ class Signal:
             part.prior_power,
             least,
             part.only_past_items,
+            "catalogue" in part.needs,
         )
 
     @property
@@ -68,6 +70,11 @@ class Signal:
     @property
     def has_history_power(self) -> bool:
         return self.rule is None and isinstance(self.table, Neighbours)
+
+    @property
+    def has_new_item_power(self) -> bool:
+        """Content is all that speaks for a new item, so it must count for more there."""
+        return self.reads_catalogue and self.has_item_power
 
     def terms(self, name: str) -> dict[str, Term]:
         """Each by the name that it has in a blend."""
@@ -82,6 +89,8 @@ class Signal:
         if not self.has_item_power:
             return table
         stretch = np.exp(np.float32(blend.item_powers.get(name, self.prior_power)) * self.item_logs)
+        if self.has_new_item_power:
+            stretch[self.data.is_new] *= np.exp(blend.new_item_powers.get(name, NEW_ITEM_POWER))
         if isinstance(table, Factors):
             return table._replace(items=table.items * (stretch / self._lengths)[:, None], unit=True)
         assert isinstance(table, Neighbours)
@@ -98,8 +107,7 @@ class Signal:
         """The logarithm of what the item power raises: a vector's length, or else the degree."""
         if not isinstance(self.table, Factors):
             return centred_logs(np.maximum(self.data.item_degrees, 1), self.data)
-        logs: Floats = centred_logs(self._lengths, self.data) * (self._lengths > NO_LENGTH)
-        return logs
+        return centred_logs(np.where(self._lengths > NO_LENGTH, self._lengths, 1), self.data)
 
     @cached_property
     def typical_size(self) -> float:
@@ -140,11 +148,11 @@ def log_of(signals: Signals) -> Interactions:
     return next(iter(signals.values())).data
 
 
-def scorers(signals: Signals, blend: Blend) -> dict[Scope, Scorer]:
-    """A scorer for each list of the blend. They share their tables."""
+def scorers(signals: Signals, blend: Blend, others: Mapping[str, Table] = {}) -> dict[Scope, Scorer]:
+    """A scorer for each list of the blend. They share their tables, and any others that no term reads."""
     used = blend.parts
     scaled = {name: signal.scaled(name, blend) for name, signal in signals.items() if name in used}
-    shared = Scorer(len(log_of(signals).items), **scaled)
+    shared = Scorer(len(log_of(signals).items), **scaled, **others)
     return {
         cast(Scope, scope): shared.with_terms(weighted_terms(signals, weights).values())
         for scope, weights in blend.weights.items()
@@ -175,11 +183,11 @@ def with_priors(blend: Blend, signals: Signals, scope: Scope) -> Blend:
                 continue
             is_prior = number == 0 and name not in weighed
             weights[key] = signal.prior_weight if is_prior else known.get(key, 0.0)
-    return Blend(
-        weights={scope: weights},
-        item_powers={name: power for name, power in blend.item_powers.items() if name in signals},
-        history_powers={name: power for name, power in blend.history_powers.items() if name in signals},
-    )
+    powers = {
+        field: {name: power for name, power in by_part.items() if name in signals}
+        for field, by_part in blend.powers.items()
+    }
+    return Blend(weights={scope: weights}, **powers)
 
 
 def _rare_kinds(data: Interactions) -> list[str]:

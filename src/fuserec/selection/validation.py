@@ -23,6 +23,7 @@ METRIC = f"ndcg@{DEPTH}"
 SHARE = 0.1
 AMPLE_USERS, WIDER_SHARE = 200, 0.25  # with fewer users in the latest tenth, more is held out
 RETURNING = 0.02  # the least share of the users that a split by time must score
+NEW_SHARE = 0.05  # of the items, which are held out whole
 FEWEST_USERS, FEWEST_PAIRS = 30, 200  # below which a choice would be mostly luck
 
 
@@ -62,7 +63,7 @@ class Validation:
             train, held = data.split(share, by, seed)
         except FuserecError:
             return None
-        found = cls.on(train, held, by)
+        found = cls.on(_with_new_items(train, held, seed), held, by)
         return found and replace(found, share=share)
 
     @classmethod
@@ -102,6 +103,19 @@ class Validation:
             "metric": METRIC,
             "scores": scores,
         }
+
+
+def _with_new_items(train: Interactions, held: Interactions, seed: int) -> Interactions:
+    """Where few held-out events are of new items, some listed items lose their events and so become new."""
+    if train.catalogue is None:
+        return train
+    numbers = train.items.find(held.items)[held.pairs.indices]
+    if np.count_nonzero(train.is_new[numbers] & (numbers >= 0)) >= NEW_SHARE / 2 * len(numbers):
+        return train
+    is_hidden = np.random.default_rng(seed).random(len(train.items)) < NEW_SHARE
+    is_hidden &= train.catalogue.ids.find(train.items) >= 0
+    is_hidden &= train.item_degrees < NEW_SHARE / 5 * len(train)  # one of these would skew all that is chosen
+    return train.select(~is_hidden[train.events.items])
 
 
 def sampled(holdout: Holdout, count: int) -> Holdout:

@@ -16,9 +16,17 @@ def overlaps(pairs: Rows, count: int, user: float, source: float, target: float,
     The time grows with the sum of the users' squared degrees, and the memory with what is kept.
     """
     holders = pairs.transpose(count)
+    users, sources, targets = powers(pairs, -user), powers(holders, -source), powers(holders, -target)
+    return strongest_products(holders, pairs, users, sources, targets, k)
+
+
+def strongest_products(
+    holders: Rows, pairs: Rows, users: Floats, sources: Floats, targets: Floats, k: int
+) -> Neighbours:
+    """diag(sources) · holders · diag(users) · pairs · diag(targets), cut down as in `overlaps`."""
+    count = holders.height
     size = max(count // 256, 256)
     parts = {}
-    users, sources, targets = powers(pairs, -user), powers(holders, -source), powers(holders, -target)
 
     def fill(first: int, last: int) -> None:
         values = np.zeros((last - first, min(k, count)), np.float32)
