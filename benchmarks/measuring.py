@@ -12,6 +12,8 @@ class Cost(NamedTuple):
     peak: int
     """Bytes."""
     output: str
+    processor: float
+    """Seconds, over all threads."""
 
 
 def timed(work, *arguments):
@@ -29,8 +31,8 @@ def python(*arguments, quiet=True):
     *lines, figures = done.stdout.splitlines()
     if not quiet:
         print(*lines, sep="\n")
-    seconds, peak = figures.split()
-    return Cost(float(seconds), int(peak), "\n".join(lines))
+    seconds, peak, processor = figures.split()
+    return Cost(float(seconds), int(peak), "\n".join(lines), float(processor))
 
 
 def command(*arguments, quiet=True):
@@ -45,5 +47,6 @@ def part(folder, name):
 if __name__ == "__main__":
     began = time.perf_counter()
     _, status, usage = os.wait4(subprocess.Popen([sys.executable, *sys.argv[1:]]).pid, 0)
-    print(time.perf_counter() - began, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(time.perf_counter() - began, peak, usage.ru_utime + usage.ru_stime)
     sys.exit(os.waitstatus_to_exitcode(status))
