@@ -38,6 +38,8 @@ SECTIONS = {
         "fuserec.Recommender",
         "fuserec.ranking.Filters",
         "fuserec.evaluate",
+        "fuserec.evaluate_lists",
+        "fuserec.io.lists.options.ListOptions",
         "fuserec.lock",
         "fuserec.serving.create_app",
         "fuserec.FuserecError",

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from fuserec.data import Interactions as Interactions
     from fuserec.errors import FuserecError as FuserecError
     from fuserec.evaluation import evaluate as evaluate
+    from fuserec.evaluation import evaluate_lists as evaluate_lists
     from fuserec.files import lock as lock
     from fuserec.io.reading import read as read
     from fuserec.models import *  # noqa: F403
@@ -32,6 +33,7 @@ _HOMES = {
     "load": "ranking",
     "lock": "files",
     "evaluate": "evaluation",
+    "evaluate_lists": "evaluation",
     "update": "models",
     "tune": "selection.tuning",
     "compare": "studies",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fuserec import FuserecError, evaluate
-from fuserec.evaluation import holdout
+from fuserec.evaluation import figures
 from fuserec.ranking import Factors, Neighbours, Recommender, Scorer
 from tests.ranking.reference import FULL, by_bias, case, log
 
@@ -43,7 +43,7 @@ def test_the_standard_divisors(items, truth, metric, value):
 @pytest.mark.parametrize("shape", [FULL, "factors", "dense"])
 @pytest.mark.parametrize("cells", [70 * 10, 70 * 11, 70 * 12, 1], ids=["above", "at", "below", "one by one"])
 def test_every_metric_equals_its_formula_in_batches_of_any_size(shape, cells, monkeypatch):
-    monkeypatch.setattr(holdout, "CELLS_AT_ONCE", cells)
+    monkeypatch.setattr(figures, "CELLS_AT_ONCE", cells)
     model, random = case(shape), np.random.default_rng(cells)
     truths = [set(random.choice(np.flatnonzero(~seen), random.integers(1, 20))) for seen in model.seen]
     test = log([(f"u{user}", f"i{item}") for user, truth in enumerate(truths) for item in truth])

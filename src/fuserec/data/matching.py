@@ -36,8 +36,8 @@ def check_ids(known: Interactions, later: Interactions) -> None:
         )
 
 
-def changed_zeros(old: Ids, new: Ids) -> str | None:
-    """How the new ids have lost or gained leading zeros, if they have."""
+def changed_zeros(old: Ids, new: Ids, owner: str = "the model") -> str | None:
+    """How the `new` ids have lost or gained leading zeros beside the `old` ones of this `owner`, if so."""
     unknown = new.subset(np.flatnonzero(old.find(new) < 0)).text
     bare = _without_zeros(old.text)
     matches = pc.index_in(_without_zeros(unknown).cast(bare.type), value_set=bare)
@@ -55,7 +55,7 @@ def changed_zeros(old: Ids, new: Ids) -> str | None:
         as_before = sum(text.isdigit() and len(text) < len(now) for text in texts)
     if as_before > len(respelt):
         return None
-    return f"have {verb} leading zeros: it has {now!r} where the model has {before!r}"
+    return f"have {verb} leading zeros: it has {now!r} where {owner} has {before!r}"
 
 
 def _without_zeros(ids: pa.Array) -> pa.Array:

@@ -1,5 +1,6 @@
-"""How good a model's lists are, over the whole catalogue."""
+"""How good some lists are, over the whole catalogue."""
 
-from fuserec.evaluation.holdout import Holdout, evaluate
+from fuserec.evaluation.evaluating import evaluate, evaluate_lists
+from fuserec.evaluation.holdout import Holdout
 
-__all__ = ["Holdout", "evaluate"]
+__all__ = ["Holdout", "evaluate", "evaluate_lists"]

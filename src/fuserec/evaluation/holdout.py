@@ -2,55 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from numbers import Integral
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from fuserec import progress
 from fuserec.arrays import Ints, Mask, Rows
-from fuserec.data import Interactions
-from fuserec.errors import FuserecError
-from fuserec.evaluation.metrics import PerUser, metrics, ndcg
-from fuserec.io.reading import as_log
-from fuserec.ranking import Histories, Pipeline, Ranker, Recommender, Scope, Scorer
-from fuserec.ranking.filters import scope_of
-
-CELLS_AT_ONCE = 1 << 18  # users times k
+from fuserec.data import Ids, Interactions
+from fuserec.evaluation.metrics import ndcg
+from fuserec.ranking import Histories, Pipeline, Ranker, Scope, Scorer, requests
 
 
 @dataclass(frozen=True)
 class Holdout:
-    """The users who can be scored: they were in training, and have a test item that the list may hold."""
+    """The users who can be scored: they have a history, and a test item that the list may hold."""
 
     histories: Histories
     truth: Rows
     """Their test items that the model knows."""
     relevant: Ints
-    """How many test items each has. Unknown items count, and are always missed."""
+    """How many test items each has. Unknown items count, and the model always misses them."""
     counts: dict[str, int]
     scope: Scope = "new"
+    new_items: Rows | None = None
+    """Their test items that have no training event, known or not, as `item_numbers` numbers them."""
 
     @classmethod
-    def of(cls, train: Interactions, test: Interactions, scope: Scope = "new") -> Holdout:
-        user_numbers, item_numbers = train.users.find(test.users), train.items.find(test.items)
+    def of(
+        cls, train: Interactions, test: Interactions, scope: Scope = "new", later: Interactions | None = None
+    ) -> Holdout:
+        """Match a test log to a training log.
+
+        Args:
+            train: What the model learned from.
+            test: The held-out events.
+            scope: Which of a user's items compete.
+            later: Histories that the model was not trained on. Their users are scored, and no others.
+        """
+        user_ids, histories = _audience(train, later)
+        user_numbers, numbers = user_ids.find(test.users), item_numbers(train.items, test.items, test.items)
         wanted = _targets(train, test)
-        users, items = user_numbers[wanted.owners()], item_numbers[wanted.indices]
-        users, items = users[users >= 0], items[users >= 0]
-        seen = train.events.targets.pairs.contains(users, items)
+        wanted = wanted.select(user_numbers[wanted.owners()] >= 0)
+        users, items = user_numbers[wanted.owners()], numbers[wanted.indices]
+        seen = histories.events.targets.pairs.contains(histories.rows[users], items)
+        if later is not None:  # it may have items that the model lacks
+            had = _targets(train, later)
+            rows, columns = later.users.find(test.users), later.items.find(test.items)
+            seen |= had.contains(rows[wanted.owners()], columns[wanted.indices])
         competing = {"new": ~seen, "any": np.ones_like(seen), "seen": seen}[scope]
         scored, rows, relevant = np.unique(users[competing], return_inverse=True, return_counts=True)
         items = items[competing]
         counts = {
             "users": len(scored),
             "unknown_users": int((user_numbers < 0).sum()),
-            "unknown_items": int((item_numbers < 0).sum()),
+            "unknown_items": int((numbers >= len(train.items)).sum()),
             "seen_pairs": int(seen.sum()) if scope == "new" else 0,
         }
-        truth = Rows.from_pairs(rows[items >= 0], items[items >= 0], len(scored))
-        return cls(Histories.of(train, scored), truth, relevant, counts, scope)
+        is_known = items < len(train.items)
+        is_new = np.append(train.item_degrees, 0).take(items, mode="clip") == 0
+        truth, new = (Rows.from_pairs(rows[keep], items[keep], len(scored)) for keep in (is_known, is_new))
+        return cls(histories.take(scored), truth, relevant, counts, scope, new)
 
     def __len__(self) -> int:
         return len(self.relevant)
@@ -62,6 +73,7 @@ class Holdout:
             histories=self.histories.take(rows),
             truth=self.truth.take(rows),
             relevant=self.relevant[rows],
+            new_items=self.new_items and self.new_items.take(rows),
         )
 
     def hits(self, items: Ints) -> Mask:
@@ -74,60 +86,25 @@ class Holdout:
     def ndcg(self, items: Ints, k: int) -> float:
         return float(ndcg(self.hits(items), self.relevant, k).mean())
 
-    def measure(
-        self, rank: Callable[[Histories, int], Ints], ks: Iterable[int], items: int
-    ) -> tuple[dict[str, PerUser], dict[str, float]]:
-        """Each user's value of every metric, and the share of the catalogue that the lists cover."""
-        if not len(self):
-            raise FuserecError(
-                f"Nobody can be scored: {self.counts['unknown_users']:,} test users are not in the model, "
-                f"and {self.counts['seen_pairs']:,} test pairs were in training."
-            )
-        covered = {k: np.zeros(items + 1, bool) for k in ks}  # padding marks the spare last place
-        depth = max(covered)
-        size = max(CELLS_AT_ONCE // min(depth, items), 1)
-        chunks = []
-        with progress.bar("Evaluating", len(self), " users") as bar:
-            for first in range(0, len(self), size):
-                part = self.take(np.arange(first, min(first + size, len(self))))
-                lists = rank(part.histories, depth)
-                hits = part.hits(lists)
-                values: dict[str, PerUser] = {}
-                for k, marks in covered.items():
-                    marks[lists[:, :k]] = True
-                    values |= metrics(hits, part.relevant, k)
-                chunks.append(values)
-                bar.update(len(lists))
-        per_user = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
-        return per_user, {f"coverage@{k}": float(marks[:-1].mean()) for k, marks in covered.items()}
 
-
-def evaluate(
-    rec: Recommender,
-    test: Interactions | Any,
-    k: int | Iterable[int] = (10, 20),
-    *,
-    include_seen: bool = False,
-) -> dict[str, float]:
-    """Mean recall, NDCG, precision, hit rate, MAP and MRR, and catalogue coverage, as "ndcg@20" and so on.
-
-    The whole catalogue competes. Also counted: `users` who were scored, `unknown_users` who could not be,
-    `unknown_items`, which count as misses, and `seen_pairs`, which were in training too and are left out.
+def item_numbers(known: Ids, tested: Ids, asked: Ids) -> Ints:
+    """The model's number for each item. The test's other items follow those, and any other item is -1.
 
     Args:
-        rec: The model.
-        test: The held-out log, or anything that `read` takes. That is read as the model's own log was.
-        k: The length of the lists, or several lengths.
-        include_seen: Score the list that includes seen items, so that repeats count.
+        known: The model's items.
+        tested: The test's items.
+        asked: The items to number.
     """
-    ks = list(k) if isinstance(k, Iterable) else [k]
-    if not ks or not all(isinstance(one, Integral) and 1 <= one < 2**31 for one in ks):
-        raise FuserecError(f"Each k must be a whole number of at least 1, not {k!r}.")
-    holdout = Holdout.of(rec.data, as_log(test, rec.data.reading), scope_of(include_seen, False))
-    per_user, coverage = holdout.measure(
-        lambda histories, depth: rec.rank(histories, depth, holdout.scope).items, ks, rec.scorer.size
-    )
-    return {name: float(values.mean()) for name, values in per_user.items()} | coverage | holdout.counts
+    numbers, in_test = known.find(asked), tested.find(asked)
+    return np.where((numbers < 0) & (in_test >= 0), len(known) + in_test, numbers)
+
+
+def _audience(train: Interactions, later: Interactions | None) -> tuple[Ids, Histories]:
+    if later is None:
+        return train.users, Histories.of(train)
+    audience = requests.of_log(train, later)
+    assert audience.ids is not None
+    return Ids(audience.ids.cast(pa.string())), audience.histories
 
 
 def _targets(train: Interactions, test: Interactions) -> Rows:

@@ -1,0 +1,1 @@
+"""Ranked lists that another system made, in the shapes in which systems export them."""
