@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from scipy import stats
 
@@ -12,6 +13,7 @@ from fuserec.cli import main
 from fuserec.datasets.synthetic import synthetic
 from fuserec.evaluation import figures
 from fuserec.evaluation.statistics import heavy_from, interval
+from fuserec.io.reading import as_log
 from tests.ranking.reference import by_bias, log
 
 
@@ -66,3 +68,24 @@ def test_a_history_adds_to_a_known_users_and_its_items_are_seen(save, tmp_path, 
     main(["evaluate", str(tmp_path / "model"), str(test), "--histories", str(histories), "-k", "1", "--json"])
     result = json.loads(capsys.readouterr().out)
     assert [result[name] for name in ("users", "unknown_users", "seen_pairs", "recall@1")] == [2, 1, 3, 1]
+
+
+def test_a_catalogue_changes_no_headline_figure_of_a_model_that_ignores_it():
+    train, test = synthetic(100, 80, 1500, genres=4).split(0.3)
+    train = train.select(train.events.items % 5 > 0)
+    ids = test.items.take(np.arange(len(test.items) - 10))  # so some test items are still unknown
+    items = pa.table({"item": ids, "price": np.arange(len(ids)) / 2})
+    bare, stocked = (
+        evaluate(fuserec.ItemKNN(preset="paper").fit(train, items=one), test, 3) for one in (None, items)
+    )
+    assert 0 < stocked.pop("unknown_items") < bare.pop("unknown_items")
+    assert bare == {name: value for name, value in stocked.items() if "among_new" not in name}
+    assert bare["new_item_pairs"] > 20 and bare["recall@3_new_items"] == 0
+
+
+def test_new_items_are_scored_in_the_usual_list_and_among_themselves():
+    data = as_log(log("u:a v:a w:b,c"), items=pa.table({"item": list("abcxyz"), "price": range(6)}))
+    result = evaluate(by_bias(data, b=5, x=4, c=3, y=2), log("u:b,y v:x,unlisted w:a"), 2)
+    assert (result["new_item_pairs"], result["new_item_users"], result["unknown_items"]) == (3, 2, 1)
+    assert result["recall@2"] == pytest.approx((1 / 2 + 1 / 2 + 0) / 3)
+    assert (result["recall@2_new_items"], result["recall@2_among_new"]) == ((0 + 1 / 2) / 2, (1 + 1 / 2) / 2)

@@ -45,6 +45,8 @@ SHAPES = {
     "triples": lines("", ROWS, "{u} {i} {s}"),
     "exported twice": lines("user,item,rank\n", ROWS + ROWS, "{u},{i},{r}"),
     "json": lines("", SHUFFLED, '{{"user": "{u}", "item": "{i}", "score": {s}}}'),
+    "json lists": whole("", '{{"user": "{}", "items": ["{}"]}}', '", "'),
+    "json records": whole("", '{{"user": "{}", "recs": [{{"id": "{}"}}]}}', '"}, {"id": "'),
     "a line each": whole("", "{} {}", " "),
     "a column each": whole("user,rec_1,rec_2,rec_3\n", "{},{}", ","),
     "pandas' columns": whole("user,0,1,2\n", "{},{}", ","),

@@ -45,7 +45,7 @@ def evaluate(
     ks, data = _lengths(k), rec.data
     later = None if histories is None else as_log(histories, data.reading)
     holdout = Holdout.of(data, as_log(test, data.reading), scope_of(include_seen, False), later)
-    trained = data.item_degrees > 0
+    trained = ~data.is_new
     figures = measure(holdout, _lists_of(rec, holdout, None), ks, trained)
     if figures["new_item_pairs"] and not trained.all():
         assert holdout.new_items is not None
@@ -86,7 +86,7 @@ def evaluate_lists(
     holdout = Holdout.of(log, test, scope_of(include_seen, False))
     check_scorable(holdout)
     theirs = ForeignLists.read(lists, log, test, holdout, max(ks), **options)
-    figures = measure(holdout, Source(theirs.lists, theirs.longest), ks, log.item_degrees > 0)
+    figures = measure(holdout, Source(theirs.lists, theirs.longest), ks, ~log.is_new)
     counts = {"users": len(holdout)} if train is None else holdout.counts
     return figures | counts | theirs.flaws
 

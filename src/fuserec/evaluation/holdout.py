@@ -55,11 +55,11 @@ class Holdout:
         counts = {
             "users": len(scored),
             "unknown_users": int((user_numbers < 0).sum()),
-            "unknown_items": int((numbers >= len(train.items)).sum()),
+            "unknown_items": int((~test.is_new[numbers >= len(train.items)]).sum()),
             "seen_pairs": int(seen.sum()) if scope == "new" else 0,
         }
         is_known = items < len(train.items)
-        is_new = np.append(train.item_degrees, 0).take(items, mode="clip") == 0
+        is_new = np.append(train.is_new, True).take(items, mode="clip")
         truth, new = (Rows.from_pairs(rows[keep], items[keep], len(scored)) for keep in (is_known, is_new))
         return cls(histories.take(scored), truth, relevant, counts, scope, new)
 

@@ -36,6 +36,8 @@ class Request:
     like: Reading
     """How an earlier log was read. It settles only what this file leaves open."""
     is_log: bool = True
+    has_lists: bool = False
+    """Whether a cell may hold a list, though the rows are those of a log."""
 
     @classmethod
     def for_log(cls, options: ReadOptions, like: Reading) -> "Request":

@@ -41,7 +41,7 @@ def open_tables(file: IO[bytes], start: bytes, name: str, request: Request) -> l
         return []
     text = chain([first], rest)
     if kind == "jsonl" or (kind is None and re.match(rb"\s*(\[\s*)?\{\s*[\"'}]", first.text)):
-        return [jsonl.open_table(first, text, name, request.is_log)]
+        return [jsonl.open_table(first, text, name, request.is_log and not request.has_lists)]
     if kind is None and re.match(rb"\s*<(\?xml|!doctype|html)", first.text, re.IGNORECASE):
         raise FuserecError(f"{name} is a web page or XML, not a table.")
     return [delimited.open_table(first, text, name, request)]

@@ -96,7 +96,7 @@ def _request(options: ListOptions, like: Reading) -> Request:
     users, items = Request.for_log(layout, like).keys
     # Lines of equal length are lists too, unless their users recur.
     usual = {"format": "adjacency", "encoding": like.get("encoding")}
-    return Request(layout, (users, items | LIST_NAMES), usual)
+    return Request(layout, (users, items | LIST_NAMES), usual, has_lists=True)
 
 
 def _part(table: Table, options: ListOptions, like: Reading, known: Ids) -> _Part:
@@ -132,6 +132,7 @@ def _long(sheet: Sheet, width: int, known: Ids) -> Sheet:
     """The sheet with a row for each listed item: its user, the item, and any further columns."""
     if width > 1:
         return shapes.stacked(sheet)
+    sheet = shapes.with_records(sheet)
     if not shapes.is_list(sheet.columns[1]):
         return shapes.split_text(sheet, known) or sheet
     long = shapes.unpacked(sheet)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -78,6 +79,17 @@ def stacked(sheet: Sheet) -> Sheet:
 
 def is_list(cells: pa.Array) -> bool:
     return hasattr(cells.type, "value_field")
+
+
+def with_records(sheet: Sheet) -> Sheet:
+    """The same, with its second column parsed if that holds lists of JSON objects."""
+    cells = sheet.columns[1]
+    if cells.type != pa.string() or not pc.any(pc.match_substring_regex(cells[:1000], r"^\[\s*\{")).as_py():
+        return sheet
+    with suppress(ValueError, TypeError, RecursionError):  # `split_text` then says what is wrong
+        lists = [json.loads(cell or "[]", parse_int=str, parse_float=str) for cell in cells.to_pylist()]
+        return sheet._replace(titles=sheet.titles[:2], columns=[sheet.columns[0], pa.array(lists)])
+    return sheet
 
 
 def unpacked(sheet: Sheet) -> Sheet:
