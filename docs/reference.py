@@ -37,6 +37,8 @@ SECTIONS = {
         "fuserec.load",
         "fuserec.Recommender",
         "fuserec.ranking.Filters",
+        "fuserec.to_pandas",
+        "fuserec.forget",
         "fuserec.evaluate",
         "fuserec.evaluate_lists",
         "fuserec.io.lists.options.ListOptions",

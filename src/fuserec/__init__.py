@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from fuserec.evaluation import evaluate as evaluate
     from fuserec.evaluation import evaluate_lists as evaluate_lists
     from fuserec.files import lock as lock
+    from fuserec.io.frames import to_pandas as to_pandas
     from fuserec.io.reading import read as read
     from fuserec.models import *  # noqa: F403
     from fuserec.ranking import Recommender as Recommender
     from fuserec.ranking import load as load
+    from fuserec.ranking.forgetting import forget as forget
     from fuserec.selection.part import Part as Part
     from fuserec.selection.tuning import tune as tune
     from fuserec.studies import compare as compare
@@ -31,6 +33,8 @@ _HOMES = {
     "read": "io.reading",
     "Recommender": "ranking",
     "load": "ranking",
+    "forget": "ranking.forgetting",
+    "to_pandas": "io.frames",
     "lock": "files",
     "evaluate": "evaluation",
     "evaluate_lists": "evaluation",

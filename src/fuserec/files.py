@@ -23,6 +23,7 @@ from fuserec import progress
 from fuserec.errors import FuserecError
 
 MODEL_FILE = "fuserec.safetensors"
+CHECKPOINTS = ".checkpoints"  # inside the model's folder, which may be the only place that is writable
 _LOCK_FILE = ".lock"
 _POLL_SECONDS = 0.1
 _held: set[tuple[int, int, Path]] = set()  # the process, thread and folder of each lock

@@ -95,7 +95,7 @@ def test_evaluate(run, tmp_path):
         "0.1000",
         "0.0500",
     ]
-    assert lines[-1] == "1 test users not in the model, left out"
+    assert lines[-1] == "1 test users with no history, left out"
 
 
 def test_export_says_what_it_leaves_behind(run):

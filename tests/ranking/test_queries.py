@@ -6,7 +6,7 @@ import pytest
 
 from fuserec import FuserecError
 from fuserec.ranking import UnknownIdsWarning, results
-from tests.ranking.reference import FULL, SHAPES, assert_best, by_bias, case, log, titled
+from tests.ranking.reference import SHAPES, assert_best, by_bias, case, log, titled
 
 
 def names(numbers):
@@ -72,7 +72,7 @@ def test_each_past_item_gets_its_own_share(shape):
         assert row["contribution"] == pytest.approx(share, abs=1e-5)
 
 
-@pytest.mark.parametrize("shape", [FULL, "factors", "dense", "bias"])
+@pytest.mark.parametrize("shape", ["factors+own+unit+bias", "factors", "dense", "bias"])
 def test_similar_items_and_users_are_the_nearest_by_cosine(shape):
     model = case(shape)
     items, users = model.seen.T * 1.0, model.seen * 1.0

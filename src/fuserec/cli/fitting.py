@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -14,7 +13,7 @@ from cyclopts import Parameter
 from fuserec import registry
 from fuserec.cli.flags import KERNELS, OUTPUT, Device, Flag, given
 from fuserec.cli.inputs import protect
-from fuserec.cli.queries import model_file
+from fuserec.cli.queries import checkpoint_folder, model_file
 from fuserec.cli.summary import summary
 from fuserec.errors import FuserecError
 from fuserec.models import Model
@@ -24,7 +23,6 @@ from fuserec.training.run import Kernels, rank_and_size
 if TYPE_CHECKING:
     from fuserec.ranking import Recommender
 
-CHECKPOINTS = ".checkpoints"  # inside the model's folder, which may be the only place that is writable
 Destination = Annotated[Path, OUTPUT, Parameter(help="The folder to save the model in.")]
 ModelName = Annotated[
     str | None, Parameter(help=f"{', '.join(sorted(registry.models()))}, or module:Class. By default, auto.")
@@ -145,15 +143,14 @@ def writing_model(output: Path, inputs: Iterable[Path | None]) -> Iterator[None]
     from fuserec import files
 
     files.check_model_folder(output)
-    protect(inputs, [model_file(output), output / CHECKPOINTS])
+    protect(inputs, [model_file(output), checkpoint_folder(output)])
     with files.lock(output) if is_first_process() else nullcontext():
         yield
 
 
 def save(rec: "Recommender", output: Path) -> None:
-    """Save `rec` in the folder `output`, remove the checkpoints that led to it, and describe it."""
+    """Save `rec` in the folder `output`, and describe it."""
     if is_first_process():
         rec.save(output)
-        shutil.rmtree(output / CHECKPOINTS, ignore_errors=True)
         print(summary(rec))
         print(f"Saved to {output}")

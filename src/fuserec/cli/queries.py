@@ -11,6 +11,7 @@ from cyclopts import Parameter
 
 from fuserec.cli.flags import OUTPUT
 from fuserec.cli.inputs import protect
+from fuserec.errors import FuserecError
 
 Model = Annotated[Path, Parameter(help="The folder of a saved model.")]
 Count = Annotated[int, Parameter(name="-k", help="How many to list.")]
@@ -33,6 +34,19 @@ def model_file(folder: Path) -> Path:
     from fuserec.files import MODEL_FILE
 
     return folder / MODEL_FILE
+
+
+def checkpoint_folder(folder: Path) -> Path:
+    """Where a fit that is to be saved in `folder` keeps its checkpoints. Saving removes them."""
+    from fuserec.files import CHECKPOINTS
+
+    return folder / CHECKPOINTS
+
+
+def check_exists(model: Path) -> None:
+    """Refuse a `model` that is not there, before taking its lock would make the folder."""
+    if not model.exists():
+        raise FuserecError(f"No model at {model}: there is no such folder.")
 
 
 def check_output(output: Path | None, model: Path, *inputs: Path | None) -> None:

@@ -57,7 +57,7 @@ def recommend(
 
 
 def _tell_unknown(users: list[str]) -> None:
+    from fuserec.ranking.requests import examples
+
     if users:
-        named = ", ".join(map(repr, users[:10]))
-        more = ", ..." if len(users) > 10 else ""
-        tell(f"Not in the model, so given the most popular items: {named}{more}")
+        tell(f"Not in the model, so given the most popular items: {examples(users)}")

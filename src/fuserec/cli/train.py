@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from fuserec.cli.fitting import (
-    CHECKPOINTS,
     Destination,
     ModelName,
     RunOptions,
@@ -12,6 +11,7 @@ from fuserec.cli.fitting import (
     save,
     writing_model,
 )
+from fuserec.cli.queries import checkpoint_folder
 from fuserec.cli.reading import Data, ReadOptions, read_data
 
 
@@ -33,5 +33,5 @@ def train(
     """
     chosen = build(model, settings, flags)
     with writing_model(output, [*data, *options.files(), settings]):
-        rec = chosen.fit(read_data(data, options), checkpoints=output / CHECKPOINTS, **vars(run))
+        rec = chosen.fit(read_data(data, options), checkpoints=checkpoint_folder(output), **vars(run))
         save(rec, output)

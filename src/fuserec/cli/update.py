@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import fuserec
-from fuserec.cli.fitting import CHECKPOINTS, Destination, RunOptions, is_first_process, save, writing_model
+from fuserec.cli.fitting import Destination, RunOptions, is_first_process, save, writing_model
 from fuserec.cli.flags import Flag
-from fuserec.cli.queries import Model
+from fuserec.cli.queries import Model, check_exists, checkpoint_folder
 from fuserec.cli.reading import Data, ReadOptions, read_later
 from fuserec.errors import FuserecError
 from fuserec.registry import named
@@ -39,13 +39,12 @@ def update(
         raise FuserecError("Give the new events as DATA, or a catalogue with --items.")
     if kind is not None:
         named(kind)
-    if not model.exists():  # taking the lock would make the folder
-        raise FuserecError(f"No model at {model}: there is no such folder.")
+    check_exists(model)
     with writing_model(output, [*data, *options.files()]):
         old = fuserec.load(model)
         day = read_later(data, options, old.data)
         new = fuserec.update(
-            old, day, accept_new_ids=accept_new_ids, checkpoints=output / CHECKPOINTS, **vars(run)
+            old, day, accept_new_ids=accept_new_ids, checkpoints=checkpoint_folder(output), **vars(run)
         )
         if new is not old:
             save(new, output)

@@ -18,7 +18,7 @@ from fuserec.ranking.conditions import conditions_of, limits_of
 from fuserec.ranking.constraints import Constraints
 from fuserec.ranking.facets import Facets
 from fuserec.ranking.histories import Histories, Scope
-from fuserec.ranking.requests import Audience, Several, item_numbers, listed, warn_of
+from fuserec.ranking.requests import Audience, Several, known_items, unknown, warn_of
 
 SEEN_FILTERS = ("include_seen", "only_seen")
 USER_FILTERS = ("deny_pairs", *SEEN_FILTERS)
@@ -79,10 +79,10 @@ class Filters:
         allowed = facets.passing(conditions) if conditions else None
         caps = facets.caps(limits) if limits else None
         if self.allow is not None:
-            allowed = _narrowed(allowed, len(items), _known(items, self.allow, "allow list"), keep=True)
+            allowed = _narrowed(allowed, len(items), known_items(items, self.allow, "allow list"), keep=True)
         if self.deny is None:
             return Constraints(allowed, caps=caps)
-        denied = _known(items, self.deny, "deny list")
+        denied = known_items(items, self.deny, "deny list")
         if len(denied) <= FEW:
             return Constraints(allowed, np.array(sorted(set(denied.tolist())), np.int32), caps)
         return Constraints(_narrowed(allowed, len(items), denied, keep=False), caps=caps)
@@ -100,7 +100,7 @@ class Filters:
 
         pairs = read_pairs(self.deny_pairs, data.reading)
         items = data.items.find(Ids(pairs.items))
-        warn_of(pairs.items.take(np.flatnonzero(items < 0)).to_pylist(), "denied pairs")
+        warn_of(unknown(pairs.items, items), "denied pairs")
         asked = tidy(audience.shown(data).cast(pairs.users.type))
         # A user who is asked for twice has their pairs in their first row.
         rows, firsts = (to_numpy(pc.index_in(ids, value_set=asked), null=-1) for ids in (pairs.users, asked))
@@ -122,8 +122,3 @@ def _narrowed(allowed: Mask | None, size: int, named: Ints, keep: bool) -> Mask:
     mask = np.full(size, not keep)
     mask[named] = keep
     return mask if allowed is None else mask & allowed
-
-
-def _known(items: Ids, ids: Several, where: str) -> Ints:
-    numbers = item_numbers(items, listed(ids), where)
-    return numbers[numbers >= 0]

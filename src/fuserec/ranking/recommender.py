@@ -17,10 +17,10 @@ from fuserec.arrays import Floats, Ints, Mask
 from fuserec.data import Id, Interactions
 from fuserec.data.arrow import take, text_array, to_arrow
 from fuserec.errors import FuserecError
-from fuserec.ranking import explanation, export, requests, storage, tables
+from fuserec.ranking import explanation, export, requests, scoring, storage, tables
 from fuserec.ranking.constraints import UNCONSTRAINED, Constraints
 from fuserec.ranking.facets import Facets
-from fuserec.ranking.filters import Filters, scope_of
+from fuserec.ranking.filters import USER_FILTERS, Filters, scope_of
 from fuserec.ranking.histories import Histories, Scope
 from fuserec.ranking.index import Index
 from fuserec.ranking.info import Info
@@ -168,16 +168,49 @@ class Recommender:
         """
         return self.pipelines.get(scope) or Pipeline(self.scorer)
 
-    def similar_items(self, item: Id, k: int = 10) -> pa.Table:
-        """The items most like this one, by cosine: item_id, score, rank and any title.
+    def score(self, pairs: Any, *, include_seen: bool = False, only_seen: bool = False) -> pa.Table:
+        """The score of each pair, in the order given: user_id, item_id, score.
+
+        It is the score that the item has in the user's whole list with no filters, trees included. An unknown
+        user gets the fallback's score, and an unknown item null. Both are named in an `UnknownIdsWarning`.
 
         Args:
-            item: Its id.
-            k: How many to list.
+            pairs: A list of (user, item), or a file or frame with a column of each.
+            include_seen: Score as in the list that includes seen items.
+            only_seen: Score as in the list of only those.
         """
+        from fuserec.io.pairs import read_pairs
+
+        scope, asked = scope_of(include_seen, only_seen), read_pairs(pairs, self.data.reading)
+        return scoring.score_table(self.data, self.pipeline(scope), self._fallback.scorer, asked, scope)
+
+    def similar_items(self, item: Several | None = None, k: int = 10, **filters: Any) -> pa.Table:
+        """The items most like an item: item_id, score, rank and any title.
+
+        Args:
+            item: One id. Or a list of ids, or by default every item: each row then starts with a source_id.
+            k: The length of each list.
+            **filters: `allow`, `deny`, `where` and `max_per`, as in `Filters`.
+        """
+        if item is None or not requests.is_one(item):
+            return joined(self.stream_similar(item, k, **filters))
         number = requests.number_of(self.data.items, item, "item")
-        items, scores = self._item_similarity.nearest(number, requests.checked_k(k))
+        constraints = self.constraints(Filters.of(filters, without=USER_FILTERS))
+        items, scores = self._item_similarity.nearest(number, requests.checked_k(k), constraints)
         return table(self._items(items, score=scores, rank=np.arange(len(items)) + 1))
+
+    def stream_similar(self, items: Several | None = None, k: int = 10, **filters: Any) -> Iterator[pa.Table]:
+        """The rows of `similar_items` for many items, in tables of bounded size.
+
+        Args:
+            items: Their ids, or by default all. Unknown ones are ignored, with an `UnknownIdsWarning`.
+            k: The length of each list.
+            **filters: `allow`, `deny`, `where` and `max_per`, as in `Filters`.
+        """
+        ids = self.data.items
+        numbers = np.arange(len(ids)) if items is None else requests.known_items(ids, items, "request")
+        constraints = self.constraints(Filters.of(filters, without=USER_FILTERS))
+        return self._item_similarity.stream(self.data, numbers, requests.checked_k(k), constraints)
 
     def similar_users(self, user: Id, k: int = 10) -> pa.Table:
         """The users most like this one, by cosine: user_id, score, rank.
@@ -296,15 +329,11 @@ class Recommender:
 
     @cached_property
     def _item_similarity(self) -> Similarity:
-        if self.scorer.factors:
-            return Similarity.of_vectors(self.scorer.item_vectors)
-        return Similarity.of_overlaps(self.data.pairs.transpose(self.scorer.size), self.data.pairs)
+        return Similarity.of_items(self.data, self.scorer)
 
     @cached_property
     def _user_similarity(self) -> Similarity:
-        if self.scorer.factors:
-            return Similarity.of_vectors(self.scorer.user_vectors(Histories.of(self.data)))
-        return Similarity.of_overlaps(self.data.pairs, self.data.pairs.transpose(self.scorer.size))
+        return Similarity.of_users(self.data, self.scorer)
 
 
 def load(path: str | PathLike[str]) -> Recommender:

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from fuserec.arrays import Ints, Rows
 from fuserec.data import Events, Id, Ids, Interactions, Kinds, joining
+from fuserec.data.arrow import take
 from fuserec.data.moments import Moment, nanoseconds
 from fuserec.errors import FuserecError
 from fuserec.io.kinds import is_rejection, kind_name
@@ -38,7 +39,7 @@ class EventError(FuserecError):
 
 
 class UnknownIdsWarning(UserWarning):
-    """Some items of a history or a filter are not in the model, and were ignored."""
+    """Some ids of a request are not in the model. The rest of the request was answered."""
 
 
 class Audience(NamedTuple):
@@ -67,7 +68,12 @@ def listed(ids: Any) -> list[Any]:
     return list(ids) if isinstance(ids, Iterable) else [ids]
 
 
-def number_of(ids: Ids, asked: Id, role: str) -> int:
+def is_one(ids: Any) -> bool:
+    """Whether this is one id, and not a collection of them."""
+    return isinstance(ids, str) or not isinstance(ids, Iterable)
+
+
+def number_of(ids: Ids, asked: Any, role: str) -> int:
     number = int(ids.find([asked])[0])
     if number < 0:
         raise FuserecError(f"The model has no {role} {asked!r}.")
@@ -113,7 +119,7 @@ def of_log(data: Interactions, source: Any) -> Audience:
     log = as_log(source, data.reading)
     users = log.users.union(log.rejected.users) if log.rejected else log.users
     numbers = data.users.find(users)
-    warn_of(log.items.take(np.flatnonzero(data.items.find(log.items) < 0)).to_pylist(), "histories")
+    warn_of(unknown(log.items.as_given, data.items.find(log.items)), "histories")
     fresh = log.events_in(users, data.items)
     if log.baskets is not None and data.baskets is not None and fresh.baskets is not None:
         known = data.baskets.find(log.baskets)
@@ -219,11 +225,27 @@ def item_numbers(items: Ids, asked: list[Id], where: str) -> Ints:
     return numbers
 
 
+def known_items(items: Ids, asked: Several, where: str) -> Ints:
+    """As `item_numbers`, less the unknown."""
+    numbers = item_numbers(items, listed(asked), where)
+    return numbers[numbers >= 0]
+
+
+def unknown(asked: pa.Array, numbers: Ints) -> list[Id]:
+    """Those of a column's ids that were given no number."""
+    missed = np.flatnonzero(numbers < 0)
+    return list(take(asked, missed).unique().to_pylist()) if len(missed) else []
+
+
 def warn_of(unknown: list[Id], where: str) -> None:
-    distinct = list(dict.fromkeys(unknown))
-    if distinct:
-        noun = "item" if len(distinct) == 1 else "items"
-        examples = ", ".join(map(repr, distinct[:10]))
-        more = ", ..." if len(distinct) > 10 else ""
-        message = f"Ignored {len(distinct):,} unknown {noun} in the {where}: {examples}{more}"
+    count = len(set(unknown))
+    if count:
+        noun = "item" if count == 1 else "items"
+        message = f"Ignored {count:,} unknown {noun} in the {where}: {examples(unknown)}"
         warnings.warn(message, UnknownIdsWarning, stacklevel=5)
+
+
+def examples(ids: Iterable[Id]) -> str:
+    """The first few distinct ones, for a message."""
+    distinct = list(dict.fromkeys(ids))
+    return ", ".join(map(repr, distinct[:10])) + (", ..." if len(distinct) > 10 else "")

@@ -10,12 +10,14 @@ import numpy as np
 
 from fuserec.arrays import Floats, Ints, Mask, Rows
 from fuserec.kernels.threads import in_threads, thread_count
+from fuserec.ranking import products
 from fuserec.ranking import top_k as kernels
 from fuserec.ranking.cache import Cache
 from fuserec.ranking.rounding import BLOCK, RoundedItems, largest_onwards
 from fuserec.ranking.tables import Neighbours
 
 WORTH_A_THREAD = 2_500_000  # users times items, which take a millisecond or two
+USERS_A_THREAD = 256
 SPARE = 3  # items that the vectors list beyond k, before item-item scores lower some
 FEW_ALLOWED = 0.25  # the share of the items up to which they are copied together for the search
 _NO_ITEMS, _NO_VALUES = np.empty(0, np.int32), np.empty(0, np.float32)
@@ -85,6 +87,27 @@ class Search:
             # With no vectors, what a call costs is mostly its array of sums, so fewer calls are better.
             in_threads(rank, count, min(share, 4 * kernels.GROUP) if self.vectors.shape[1] else share)
         return items, scores
+
+    def scores(self, queries: Queries, candidates: Rows) -> Floats:
+        """The score of each query's own candidates, which are distinct."""
+        scores = np.empty(len(candidates.indices), np.float32)
+        sources, neighbours = queries.sources, self.neighbours
+        # The kernel sums several weightings at once, and only its first is used.
+        amounts = np.zeros((len(queries.amounts), products.LANES), np.float32)
+        amounts[:, 0] = queries.amounts
+        sums = np.zeros((len(scores), products.LANES), np.float32)
+
+        def fill(first: int, last: int) -> None:
+            asked = candidates.indptr[first : last + 1], candidates.indices
+            products.vector_scores(queries.vectors[first:last], self.vectors, *asked, scores)
+            if sources is not None and neighbours is not None:
+                reading = sources.indptr[first : last + 1], sources.indices, amounts
+                # The amounts are final, and this power leaves them as they are.
+                products.neighbour_scores(*reading, *neighbours.rows, neighbours.weights, 0.5, *asked, sums)
+
+        in_threads(fill, candidates.height, USERS_A_THREAD)
+        scores += sums[:, 0]
+        return scores if self.bias is None else scores + self.bias[candidates.indices]
 
     def share_searched(self, vectors: Floats, worst: Floats) -> float:
         """How much of the catalogue `top_k` goes through, for users whose lists end with these scores."""

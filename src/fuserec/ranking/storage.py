@@ -1,6 +1,7 @@
 """A model on disk: a folder that holds one safetensors file, so that a rename replaces all of it at once."""
 
 import math
+import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -62,6 +63,8 @@ def write(folder: Path, model: Saved) -> None:
             arrays |= _named(f"trees.{scope}", pipeline.trees._asdict())
     with files.lock(folder):
         files.write_arrays(folder / FILE, {name: a for name, a in arrays.items() if a is not None}, header)
+        # They led to this model or to none, and may hold the vector of a user whom it has forgotten.
+        shutil.rmtree(folder / files.CHECKPOINTS, ignore_errors=True)
 
 
 def read(folder: Path) -> Saved:

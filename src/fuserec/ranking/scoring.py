@@ -1,0 +1,78 @@
+"""The scores of given pairs: what each item would have in its user's whole, unfiltered list."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from fuserec.arrays import Floats, Ints, Rows
+from fuserec.data import Ids, Interactions
+from fuserec.data.arrow import to_arrow
+from fuserec.ranking import requests
+from fuserec.ranking.histories import Histories, Scope
+from fuserec.ranking.pipeline import SHORTLIST, Pipeline
+from fuserec.ranking.results import in_batches, table
+from fuserec.ranking.scorer import Scorer
+
+if TYPE_CHECKING:
+    from fuserec.io.pairs import Pairs
+
+
+def score_table(
+    data: Interactions, pipeline: Pipeline, fallback: Scorer, pairs: Pairs, scope: Scope
+) -> pa.Table:
+    """A row for each pair, in their order."""
+    users, items = data.users.find(Ids(pairs.users)), data.items.find(Ids(pairs.items))
+    if strangers := requests.unknown(pairs.users, users):
+        message = f"Not in the model, so given the scores of popularity: {requests.examples(strangers)}"
+        warnings.warn(message, requests.UnknownIdsWarning, stacklevel=3)
+    requests.warn_of(requests.unknown(pairs.items, items), "pairs")
+    assert fallback.bias is not None
+    scores = fallback.bias[items]
+    known = np.flatnonzero((users >= 0) & (items >= 0))
+    if len(known):
+        scores[known] = _known_scores(data, pipeline, users[known], items[known], scope)
+    columns = {
+        "user_id": _shown(data.users, pairs.users, users),
+        "item_id": _shown(data.items, pairs.items, items),
+        "score": to_arrow(scores, items >= 0),
+    }
+    return table(columns)
+
+
+def _known_scores(data: Interactions, pipeline: Pipeline, users: Ints, items: Ints, scope: Scope) -> Floats:
+    pairs, places = np.unique(users.astype(np.int64) << 32 | items, return_inverse=True)
+    distinct, sizes = np.unique(pairs >> 32, return_counts=True)
+    candidates, everyone = Rows.from_sizes(sizes, pairs.astype(np.int32)), np.arange(len(distinct))
+    scores = [
+        _candidate_scores(pipeline, histories, candidates.take(everyone[rows]), scope)
+        for rows, histories in in_batches(Histories.of(data, distinct), SHORTLIST)
+    ]
+    return np.concatenate(scores)[places]
+
+
+def _candidate_scores(pipeline: Pipeline, histories: Histories, candidates: Rows, scope: Scope) -> Floats:
+    scorer = pipeline.scorer
+    scores = scorer.search.scores(scorer.queries(histories, "any"), candidates)
+    if pipeline.trees is None:
+        return scores
+    shortlists, first_scores = scorer.rank(histories, SHORTLIST, scope)
+    places = candidates.locate(np.arange(candidates.height)[:, None], shortlists)
+    rows = np.flatnonzero((places >= 0).any(1))  # the others need no trees
+    if len(rows):
+        lifted = first_scores[rows] + pipeline.lifts(
+            histories.take(rows), shortlists[rows], first_scores[rows]
+        )
+        places = places[rows]
+        scores[places[places >= 0]] = lifted[places >= 0]
+    return scores
+
+
+def _shown(held: Ids, asked: pa.Array, numbers: Ints) -> pa.Array:
+    """Integers if the model's ids are, and these all can be."""
+    if numbers.min(initial=0) >= 0:
+        return held.take(numbers)
+    return Ids(asked, held.integer and Ids(asked).spell_integers()).as_given
