@@ -136,7 +136,7 @@ def test_the_budget_covers_the_search_and_the_last_fit(budget, clock):
 def test_the_budget_holds_on_a_log_of_events_and_leaves_all_three_lists(budget, clock):
     rec = Auto(hfgcl=None, trees=False, time_budget=budget).fit(shop(400, 150, 10_000))
     assert 0 < clock[0] <= budget
-    assert set(rec.pipelines) == {"new", "any", "seen"}
+    assert set(rec.pipelines) == {"new", "any", "seen", "cart", "user cart"}
     if budget != 100:
         assert ("forward" in rec.info["validation"]["scores"]) == (budget > 100)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import Field
 
+from fuserec.auto.carts import Carts
 from fuserec.errors import FuserecError
 from fuserec.models.base import Choice, Learned, Model
 from fuserec.selection.blend import Blend
@@ -19,7 +20,8 @@ from fuserec.training.run import Run, rank_and_size
 if TYPE_CHECKING:
     from fuserec.arrays import Floats
     from fuserec.data import Interactions
-    from fuserec.ranking import Recommender, Scope, Scorer, Table
+    from fuserec.ranking import Recommender, Scorer, Table
+    from fuserec.ranking.histories import ListName
     from fuserec.selection.signals import Signals
     from fuserec.selection.validation import Validation
 
@@ -38,6 +40,8 @@ class Ensemble(Model):
     tree_columns: tuple[str, ...] | None = None
     """The catalogue's number and category columns that the trees see. By default, the first six of each."""
     blend: Blend = Blend()
+    carts: Carts | None = Carts()
+    """How `complete` is learned, or None to go without it."""
 
     @property
     def parts(self) -> dict[str, Part]:
@@ -93,6 +97,8 @@ class Ensemble(Model):
             full_size_on=None if has_budget or len(data) > FULL_SIZE_PAIRS else data,
         )
         best = search.select(validation, run)
+        if self.carts is not None:
+            model = model.with_settings(carts=self.carts.fitted(self.name, best, validation, data, run.seed))
         return Choice(model._with_parts(best.parts).with_settings(blend=best.blend), best.summary, best.trees)
 
     def revised(self, previous: Recommender, new: Interactions, run: Run) -> Self:
@@ -134,7 +140,7 @@ class Ensemble(Model):
                 lines.append(f"  {name:<16}{sum(weights):5.2f}  {part.caption()}".rstrip())
         return lines
 
-    def _blended(self, data: Interactions, scorer: Scorer) -> tuple[Self, Mapping[Scope, Scorer]]:
+    def _blended(self, data: Interactions, scorer: Scorer) -> tuple[Self, Mapping[ListName, Scorer]]:
         from fuserec.selection.lists import with_every_list
         from fuserec.selection.signals import Signal
 
@@ -142,9 +148,10 @@ class Ensemble(Model):
             name: Signal.of_widened(part, data, scorer.tables[name]) for name, part in self.parts.items()
         }
         blend = with_every_list(self.blend, signals)
-        return self.with_settings(blend=blend), self._served(signals, blend)
+        lists = (signals, blend) if self.carts is None else self.carts.added_to(signals, blend, data)
+        return self.with_settings(blend=blend), self._served(*lists)
 
-    def _served(self, signals: Signals, blend: Blend) -> Mapping[Scope, Scorer]:
+    def _served(self, signals: Signals, blend: Blend) -> Mapping[ListName, Scorer]:
         from fuserec.auto.pruning import pruned
         from fuserec.selection.signals import log_of, scorers
 

@@ -10,14 +10,15 @@ import numpy as np
 from fuserec.arrays import Ints
 from fuserec.data import Interactions
 from fuserec.models.sparse import LARGE_CATALOGUE
-from fuserec.ranking import Neighbours, Scope, Scorer
+from fuserec.ranking import Neighbours, Scorer
+from fuserec.ranking.histories import ListName
 from fuserec.ranking.scorer import with_tables
 
 SHARE = 0.06  # of the weights' sum of squares that is given up
 SAMPLE = 1 << 18  # weights from which the threshold is found
 
 
-def pruned(scorers: Mapping[Scope, Scorer], data: Interactions) -> Mapping[Scope, Scorer]:
+def pruned(scorers: Mapping[ListName, Scorer], data: Interactions) -> Mapping[ListName, Scorer]:
     """The same scorers, which share their tables, with the smallest weights of each gone."""
     first = next(iter(scorers.values()))
     if len(data.warm.items) <= LARGE_CATALOGUE or not first.neighbours:

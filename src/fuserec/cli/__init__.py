@@ -29,6 +29,7 @@ COMMANDS = {
     "forget": "Remove users or items from a saved model.",
     "evaluate": "Score a saved model on held-out interactions.",
     "recommend": "List the best items for users.",
+    "complete": "List what goes with a cart.",
     "similar": "List the items most like some items, or the users most like a user.",
     "score": "Give the model's score for pairs of a user and an item.",
     "explain": "Show which of a user's past items lead to a recommendation.",

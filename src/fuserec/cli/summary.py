@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 MANY_REPEATS = 0.1
 HELD_OUT = {"random": "a random tenth", "time": "the latest tenth", "last": "each user's last"}
 LISTS = {"new": "new items", "any": "--include-seen", "seen": "--only-seen"}
+CART_LISTS = {"cart": "a cart alone", "user cart": "with --user"}
 
 
 def summary(rec: "Recommender") -> str:
@@ -29,6 +30,8 @@ def summary(rec: "Recommender") -> str:
         lines += _validation(info["validation"], info["model"])
     elif info["settings"]["preset"] is None:
         lines.append("There was too little data or time to validate, so safe settings were used.")
+    if info["settings"].get("carts"):
+        lines += _carts(rec)
     days = info.get("fallback_days")
     if days is not None:
         lines.append(f"New users get what was popular in about the last {days:.3g} days.")
@@ -65,6 +68,21 @@ def _list(about: "ListSummary", model: str) -> str:
             f"trees {outcome}: {trees['before']:.4f} to {trees['after']:.4f} on {trees['users']:,} users"
         )
     return f"\n{'':18}".join(words)
+
+
+def _carts(rec: "Recommender") -> list[str]:
+    from fuserec.data.baskets import Baskets
+
+    baskets = Baskets.of(rec.data)
+    if baskets is None:
+        return ["The log has no baskets or visits with several items, so `complete` cannot be used."]
+    learned = f"`complete` learned from {len(baskets.users):,} {baskets.unit} with several items"
+    validation = None if "updates" in rec.info else rec.info["validation"]
+    lists = validation.get("carts", {}) if validation else {}
+    return [learned + (":" if lists else ".")] + [
+        f"  {CART_LISTS[name]:<16}{_list(about, rec.info['model'])}, on {about['users']:,} held out"
+        for name, about in lists.items()
+    ]
 
 
 def _repeats(data: "Interactions") -> list[str]:

@@ -18,7 +18,8 @@ from fuserec.training.run import Run
 if TYPE_CHECKING:
     from fuserec.arrays import Floats
     from fuserec.data import Interactions
-    from fuserec.ranking import Recommender, Scope, Scorer, Table
+    from fuserec.ranking import Recommender, Scorer, Table
+    from fuserec.ranking.histories import ListName
     from fuserec.ranking.info import Info, ValidationSummary
     from fuserec.ranking.trees import Trees
     from fuserec.selection.mixing import Blended
@@ -39,7 +40,7 @@ class Choice(Generic[M]):
 
     model: M
     summary: ValidationSummary | None = None
-    trees: Mapping[Scope, Trees | None] = field(default_factory=dict)
+    trees: Mapping[ListName, Trees | None] = field(default_factory=dict)
 
     @property
     def score(self) -> float:
@@ -170,7 +171,7 @@ class Model(Settings):
         data: Interactions,
         run: Run,
         info: Info,
-        trees: Mapping[Scope, Trees | None],
+        trees: Mapping[ListName, Trees | None],
         began: float,
         previous: Recommender | None = None,
     ) -> Recommender:
@@ -212,7 +213,7 @@ class Model(Settings):
             return Choice(self.unvalidated(data))
         return self.choose(data, validation, replace(run, watch=None))
 
-    def _blended(self, data: Interactions, scorer: Scorer) -> tuple[Self, Mapping[Scope, Scorer]]:
+    def _blended(self, data: Interactions, scorer: Scorer) -> tuple[Self, Mapping[ListName, Scorer]]:
         """The settings with the weights that are used, and the scorer of each list."""
         from fuserec.models.terms import with_popularity_terms, with_tie_break
         from fuserec.selection.lists import with_every_list

@@ -8,9 +8,13 @@ import numpy as np
 
 from fuserec.arrays import Ints, Mask, Rows
 from fuserec.data import Events, Interactions
+from fuserec.data.baskets import with_carts
 
 Scope = Literal["new", "any", "seen"]
 """Which items compete in a list: those that the user has not had, all, or those that they have had."""
+CartList = Literal["cart", "user cart"]
+"""The lists that complete a cart: by itself, and with its user's history."""
+ListName = Literal[Scope, CartList]
 
 
 class Histories(NamedTuple):
@@ -40,6 +44,11 @@ class Histories(NamedTuple):
     def barring(self, items: Rows) -> Histories:
         """With a row of further items that each user is not to get."""
         return self._replace(rejected=items if self.rejected is None else self.rejected.union(items))
+
+    def with_carts(self, carts: Rows, time: int) -> Histories:
+        """With one more basket for each, at a time after every event. Its items are not to be listed."""
+        events = with_carts(self.events.take(self.rows), carts, time)
+        return self._replace(events=events, rows=np.arange(len(self.rows))).barring(carts)
 
     @property
     def is_empty(self) -> Mask:

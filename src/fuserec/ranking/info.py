@@ -2,7 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from fuserec.ranking.histories import Scope
+from fuserec.ranking.histories import CartList, Scope
 
 
 class TreeSummary(TypedDict):
@@ -30,6 +30,8 @@ class ValidationSummary(TypedDict):
     scores: dict[str, float]
     """The model's, popularity's, and any part's alone."""
     lists: NotRequired[dict[Scope, ListSummary]]
+    carts: NotRequired[dict[CartList, ListSummary]]
+    """Their `users` are held-out baskets."""
     chosen: NotRequired[list[str]]
     """The settings that an update may revise, such as "ridge.penalty"."""
 

@@ -17,11 +17,11 @@ from fuserec.arrays import Floats, Ints, Mask
 from fuserec.data import Id, Interactions
 from fuserec.data.arrow import take, text_array, to_arrow
 from fuserec.errors import FuserecError
-from fuserec.ranking import explanation, export, requests, scoring, storage, tables
+from fuserec.ranking import completion, explanation, export, requests, scoring, storage, tables
 from fuserec.ranking.constraints import UNCONSTRAINED, Constraints
 from fuserec.ranking.facets import Facets
 from fuserec.ranking.filters import USER_FILTERS, Filters, scope_of
-from fuserec.ranking.histories import Histories, Scope
+from fuserec.ranking.histories import Histories, ListName, Scope
 from fuserec.ranking.index import Index
 from fuserec.ranking.info import Info
 from fuserec.ranking.pipeline import Pipeline
@@ -54,7 +54,7 @@ class Recommender:
     """The model's name and settings, and a summary of its training."""
     state: Mapping[str, Floats] = field(default_factory=dict)
     """The trained parameters, which only `update` needs."""
-    pipelines: Mapping[Scope, Pipeline] = field(default_factory=dict)
+    pipelines: Mapping[ListName, Pipeline] = field(default_factory=dict)
     """The lists that have weights or trees of their own, over the same tables."""
     fallback: Floats | None = None
     """Each item's score for a user with no history. By default, the share of users who have it."""
@@ -133,6 +133,35 @@ class Recommender:
         """
         return self._stream(self._audience(users), k, Filters.of(filters))
 
+    def complete(self, items: Several | Any, k: int = 10, user: Id | None = None, **filters: Any) -> pa.Table:
+        """What goes with a cart: basket_id, item_id, score, rank, fallback, any title and any user_id.
+
+        The items of the cart are never listed, but those that its user has had before may be. Unknown items
+        are ignored, with an `UnknownIdsWarning`. Only the default model, of a log with baskets or visits, can
+        do this.
+
+        Args:
+            items: The ids in one cart. Or many carts, as a file or frame with the columns basket, item and
+                optionally user.
+            k: The length of each list.
+            user: Whose cart it is, so that their history counts.
+            **filters: The fields of `Filters`, such as `allow`, `deny`, `where` and `only_seen`.
+        """
+        return joined(self.stream_completions(items, k, user, **filters))
+
+    def stream_completions(
+        self, items: Several | Any, k: int = 10, user: Id | None = None, **filters: Any
+    ) -> Iterator[pa.Table]:
+        """The rows of `complete`, in tables of bounded size.
+
+        Args:
+            items: One cart, or a file or frame of many.
+            k: The length of each list.
+            user: Whose cart it is.
+            **filters: The fields of `Filters`.
+        """
+        return completion.stream(self, items, k, user, Filters.of(filters))
+
     def rank(
         self, histories: Histories, k: int, scope: Scope = "new", constraints: Constraints = UNCONSTRAINED
     ) -> Lists:
@@ -160,11 +189,11 @@ class Recommender:
         """
         return filters.constraints(self.data.items, self._facets)
 
-    def pipeline(self, scope: Scope) -> Pipeline:
+    def pipeline(self, scope: ListName) -> Pipeline:
         """How a list is made.
 
         Args:
-            scope: Which of a user's items compete in it: "new", "any" or "seen".
+            scope: Which of a user's items compete in it: "new", "any" or "seen". Or a list for carts.
         """
         return self.pipelines.get(scope) or Pipeline(self.scorer)
 

@@ -16,9 +16,9 @@ ROWS_AT_ONCE = 1 << 19  # of a streamed result
 LISTS_AT_ONCE = 8192
 
 
-def in_batches(histories: Histories, k: int) -> Iterator[tuple[slice, Histories]]:
+def in_batches(histories: Histories, k: int, most: int = LISTS_AT_ONCE) -> Iterator[tuple[slice, Histories]]:
     """As many histories at a time as make a table of bounded size, and which ones they are."""
-    count, size = len(histories.rows), min(max(ROWS_AT_ONCE // k, 1), LISTS_AT_ONCE)
+    count, size = len(histories.rows), min(max(ROWS_AT_ONCE // k, 1), most)
     if count <= size:
         yield slice(None), histories
         return

@@ -13,7 +13,7 @@ from fuserec.arrays import Floats, Ints, Mask, Rows
 from fuserec.data import Ids
 from fuserec.kernels.threads import in_threads
 from fuserec.ranking import products
-from fuserec.ranking.histories import Histories, Scope
+from fuserec.ranking.histories import Histories, ListName, Scope
 from fuserec.ranking.search import Queries, Search, best_candidates
 from fuserec.ranking.tables import Factors, Neighbours, Table, prepared, stacked, unit_rows, widened
 from fuserec.ranking.weighting import Weighted, Weighting, weigh
@@ -244,8 +244,8 @@ def _neighbour_scores(table: Neighbours, weighted: Weighted, columns: list[int],
 
 
 def with_tables(
-    scorers: Mapping[Scope, Scorer], size: int, tables: Mapping[str, Table]
-) -> dict[Scope, Scorer]:
+    scorers: Mapping[ListName, Scorer], size: int, tables: Mapping[str, Table]
+) -> dict[ListName, Scorer]:
     """The same terms over other tables, which the scorers again share."""
     shared = Scorer(size, **tables)
     return {scope: shared.with_terms(scorer.terms) for scope, scorer in scorers.items()}

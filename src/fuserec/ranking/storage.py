@@ -19,7 +19,7 @@ from fuserec.data.events import NO_BASKET
 from fuserec.errors import FuserecError
 from fuserec.ranking import migration
 from fuserec.ranking.features import feature_count
-from fuserec.ranking.histories import Scope
+from fuserec.ranking.histories import ListName
 from fuserec.ranking.info import Info
 from fuserec.ranking.migration import Arrays, Header
 from fuserec.ranking.pipeline import Pipeline
@@ -40,7 +40,7 @@ class Saved(NamedTuple):
     scorer: Scorer
     info: Info
     state: Mapping[str, Floats]
-    pipelines: Mapping[Scope, Pipeline]
+    pipelines: Mapping[ListName, Pipeline]
     fallback: Floats | None
 
 
@@ -95,7 +95,7 @@ def _model(arrays: Arrays, header: Header) -> Saved:
     scorer = scorer.with_terms(_terms(header["terms"], scorer))
     pipelines = {}
     for scope, content in header["lists"].items():
-        _require(scope in get_args(Scope))
+        _require(scope in get_args(ListName))
         own = scorer if content == header["terms"] else scorer.with_terms(_terms(content, scorer))
         saved_trees = _under(f"trees.{scope}", arrays)
         trees = Trees(**saved_trees) if saved_trees else None

@@ -41,6 +41,9 @@ class Weighting(NamedTuple):
         return self.decay != 1 or self.lifetime is not None
 
 
+LAST_BASKET = Weighting(decay=0.0)
+
+
 class Weighted(NamedTuple):
     """Histories as their distinct items, with a column of amounts for each weighting."""
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fuserec.data import Interactions
 from fuserec.ranking import Scope, Scorer
+from fuserec.ranking.histories import ListName
 from fuserec.ranking.info import ListSummary, ValidationSummary
 from fuserec.ranking.trees import Trees
 from fuserec.selection.blend import Blend
@@ -25,8 +26,11 @@ CHECKS_A_STAGE = 8  # with less time to spare than these take, a further stage o
 class Selection(NamedTuple):
     parts: dict[str, Part]
     blend: Blend
-    trees: dict[Scope, Trees | None]
+    trees: dict[ListName, Trees | None]
     summary: ValidationSummary
+    signals: Signals
+    """What the parts learned for the validation."""
+    spare_seconds: float
 
 
 class EnsembleSearch(NamedTuple):
@@ -41,7 +45,7 @@ class EnsembleSearch(NamedTuple):
     blend: Blend
     """With weights, these are kept and only the parts' settings are chosen."""
     tries_trees: bool
-    served: Callable[[Signals, Blend], Mapping[Scope, Scorer]]
+    served: Callable[[Signals, Blend], Mapping[ListName, Scorer]]
     """Makes the first stage just as it will be served, which is what trees must learn from."""
     full_size_on: Interactions | None
     """The log for which the parts grow from the size of a trial to that of a last fit, if they are to."""
@@ -54,7 +58,7 @@ class EnsembleSearch(NamedTuple):
         summary = sample.summary(**{self.name: mixture.score}, **alone)
 
         blend = self.blend
-        trees: dict[Scope, Trees | None] = {}
+        trees: dict[ListName, Trees | None] = {}
         if search.fits_weights:
             blend, lists = self._fit_lists(search)
             summary["lists"] = lists
@@ -65,7 +69,7 @@ class EnsembleSearch(NamedTuple):
         kept = {name: trial.part for name, trial in mixture.trials.items() if name in blend.parts}
         parts, chosen = self._for_last_fit(kept)
         summary["chosen"] = ["blend", *chosen] if search.fits_weights else chosen
-        return Selection(parts, blend, trees, summary)
+        return Selection(parts, blend, trees, summary, mixture.signals, search.spare_seconds)
 
     def _fit_lists(self, search: ForwardSelection) -> tuple[Blend, dict[Scope, ListSummary]]:
         mixture = search.mixture
@@ -86,17 +90,17 @@ class EnsembleSearch(NamedTuple):
 
 
 def _fit_trees(
-    scorers: Mapping[Scope, Scorer],
+    scorers: Mapping[ListName, Scorer],
     validation: Validation,
     search: ForwardSelection,
     summaries: dict[Scope, ListSummary],
-) -> dict[Scope, Trees | None]:
+) -> dict[ListName, Trees | None]:
     """For each list that there is time for. Its summary is told what they gained."""
-    trees = {}
-    for scope, scorer in scorers.items():
-        if scope in validation.holdouts and search.has_time_for(CHECKS_A_STAGE):
+    trees: dict[ListName, Trees | None] = {}
+    for scope in validation.holdouts:
+        if scope in scorers and search.has_time_for(CHECKS_A_STAGE):
             holdout = validation.sample(SCORES_FOR_TREES).holdouts[scope]
-            found = fit_trees(scorer, holdout, search.run.seed, search.spare_seconds / 2)
+            found = fit_trees(scorers[scope], holdout, search.run.seed, search.spare_seconds / 2)
             if found is not None:
                 trees[scope], summaries[scope]["trees"] = found
     return trees

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fuserec.arrays import Floats
 from fuserec.data import Interactions
 from fuserec.ranking import Factors, Histories, Neighbours, Scope, Scorer, Table, Term, Weighting, tables
+from fuserec.ranking.histories import ListName
 from fuserec.selection.blend import Blend, part_of
 from fuserec.selection.part import Part
 
@@ -148,13 +149,13 @@ def log_of(signals: Signals) -> Interactions:
     return next(iter(signals.values())).data
 
 
-def scorers(signals: Signals, blend: Blend, others: Mapping[str, Table] = {}) -> dict[Scope, Scorer]:
+def scorers(signals: Signals, blend: Blend, others: Mapping[str, Table] = {}) -> dict[ListName, Scorer]:
     """A scorer for each list of the blend. They share their tables, and any others that no term reads."""
     used = blend.parts
     scaled = {name: signal.scaled(name, blend) for name, signal in signals.items() if name in used}
     shared = Scorer(len(log_of(signals).items), **scaled, **others)
     return {
-        cast(Scope, scope): shared.with_terms(weighted_terms(signals, weights).values())
+        cast(ListName, scope): shared.with_terms(weighted_terms(signals, weights).values())
         for scope, weights in blend.weights.items()
     }
 

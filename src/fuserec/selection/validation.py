@@ -36,6 +36,8 @@ class Validation:
     share: float = SHARE
     report: Callable[[float], None] = lambda score: None
     """Takes the score of each check of a training, and may raise to end it."""
+    held: Interactions | None = None
+    """The events that are held out."""
 
     @classmethod
     def of(cls, data: Interactions, seed: int) -> Validation | None:
@@ -78,7 +80,7 @@ class Validation:
             for scope, holdout in holdouts.items()
             if len(holdout) >= FEWEST_USERS and len(holdout.truth.indices) >= FEWEST_PAIRS
         }
-        return cls(train, enough, by) if enough else None
+        return cls(train, enough, by, held=held) if enough else None
 
     @property
     def holdout(self) -> Holdout:
