@@ -39,10 +39,8 @@ class Request(NamedTuple):
 
 def stream(rec: Recommender, source: Any, k: int, user: Id | None, filters: Filters) -> Iterator[pa.Table]:
     """The rows of `Recommender.complete`, in tables of bounded size."""
-    if "cart" not in rec.pipelines:
-        raise FuserecError(_why_not(rec))
-    data, k = rec.data, requests.checked_k(k)
-    scope: Scope = "seen" if filters.scope == "seen" else "any"
+    check(rec)
+    data, k, scope = rec.data, requests.checked_k(k), filters.scope
     constraints, request = rec.constraints(filters), _request(data, source, user)
     everyone = np.arange(request.items.height)
 
@@ -59,10 +57,17 @@ def stream(rec: Recommender, source: Any, k: int, user: Id | None, filters: Filt
     return (table(*batch) for batch in in_batches(histories, min(k, rec.scorer.size), CARTS_AT_ONCE))
 
 
+def check(rec: Recommender) -> None:
+    """Refuse a model that has not learned to complete carts."""
+    if "cart" not in rec.pipelines:
+        raise FuserecError(_why_not(rec))
+
+
 def rank(
     rec: Recommender, users: Histories, carts: Rows, k: int, scope: Scope, constraints: Constraints
 ) -> tuple[Ints, Floats, Mask]:
     """As `Recommender.rank`, with a cart for each history. An empty one gets its user's own list."""
+    scope = "seen" if scope == "seen" else "any"
     ways = np.where(carts.sizes > 0, np.where(users.is_empty, _ALONE, _WITH_USER), _EMPTY)
     distinct = set(ways.tolist())
     if len(distinct) == 1:

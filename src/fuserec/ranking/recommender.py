@@ -211,7 +211,19 @@ class Recommender:
         from fuserec.io.pairs import read_pairs
 
         scope, asked = scope_of(include_seen, only_seen), read_pairs(pairs, self.data.reading)
-        return scoring.score_table(self.data, self.pipeline(scope), self._fallback.scorer, asked, scope)
+        return scoring.score_table(self, asked, scope)
+
+    def pair_scores(self, users: Ints, items: Ints, scope: Scope = "new") -> Floats:
+        """What `score` comes from, in the model's own numbers and unchecked.
+
+        Args:
+            users: The user of each pair, or -1 for the fallback's score.
+            items: The item of each. The score of -1 means nothing.
+            scope: The list to score as in.
+        """
+        return scoring.pair_scores(
+            self.data, self.pipeline(scope), self._fallback.scorer, users, items, scope
+        )
 
     def similar_items(self, item: Several | None = None, k: int = 10, **filters: Any) -> pa.Table:
         """The items most like an item: item_id, score, rank and any title.

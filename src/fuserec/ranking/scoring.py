@@ -19,28 +19,34 @@ from fuserec.ranking.scorer import Scorer
 
 if TYPE_CHECKING:
     from fuserec.io.pairs import Pairs
+    from fuserec.ranking.recommender import Recommender
 
 
-def score_table(
-    data: Interactions, pipeline: Pipeline, fallback: Scorer, pairs: Pairs, scope: Scope
-) -> pa.Table:
+def score_table(rec: Recommender, pairs: Pairs, scope: Scope) -> pa.Table:
     """A row for each pair, in their order."""
+    data = rec.data
     users, items = data.users.find(Ids(pairs.users)), data.items.find(Ids(pairs.items))
     if strangers := requests.unknown(pairs.users, users):
         message = f"Not in the model, so given the scores of popularity: {requests.examples(strangers)}"
         warnings.warn(message, requests.UnknownIdsWarning, stacklevel=3)
     requests.warn_of(requests.unknown(pairs.items, items), "pairs")
+    columns = {
+        "user_id": _shown(data.users, pairs.users, users),
+        "item_id": _shown(data.items, pairs.items, items),
+        "score": to_arrow(rec.pair_scores(users, items, scope), items >= 0),
+    }
+    return table(columns)
+
+
+def pair_scores(
+    data: Interactions, pipeline: Pipeline, fallback: Scorer, users: Ints, items: Ints, scope: Scope
+) -> Floats:
     assert fallback.bias is not None
     scores = fallback.bias[items]
     known = np.flatnonzero((users >= 0) & (items >= 0))
     if len(known):
         scores[known] = _known_scores(data, pipeline, users[known], items[known], scope)
-    columns = {
-        "user_id": _shown(data.users, pairs.users, users),
-        "item_id": _shown(data.items, pairs.items, items),
-        "score": to_arrow(scores, items >= 0),
-    }
-    return table(columns)
+    return scores
 
 
 def _known_scores(data: Interactions, pipeline: Pipeline, users: Ints, items: Ints, scope: Scope) -> Floats:
