@@ -139,7 +139,7 @@ def tf_idf(data):
 
 
 def lightfm(title, train, test):
-    """WARP, with an id and the TF-IDF words for each item. Its epochs are chosen on validation, as ours are."""
+    """WARP, with an id and the TF-IDF words for each item. Its epochs are chosen on validation."""
     from lightfm import LightFM
 
     def fit(log, stages):

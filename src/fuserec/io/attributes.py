@@ -25,6 +25,8 @@ _PLURAL = re.compile(r"(?i)(tags|genres?|categories|keywords|labels|attributes|a
 _PROSE = re.compile(r"(?i)title|descr|summary|text|^(item|product)?[\W_]*name$")
 _BRACKETED = r"(?s)^\s*[\[{].*[\]}]\s*$"
 _DECIMAL = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_RUN = rf"{_DECIMAL}([\s,;|]+{_DECIMAL})"
+_NUMBERS = rf"^[\[{{]\s*{_RUN}*\s*[\]}}]$|^{_RUN}{{{SHORTEST_VECTOR - 1},}}$"
 _AROUND_AN_AMOUNT = r"[\p{Sc}%\s\x{a0}\x{202f}']"
 
 
@@ -40,11 +42,11 @@ def kind_of(name: str, cells: pa.Array) -> ColumnKind | None:
         return None
     if not len(text):
         return None
+    if _share(text, _NUMBERS) > 0.5:
+        return _kind_of_lists(_split_numbers(text))
     if _share(text, _BRACKETED) > 0.5:
         return _kind_of_lists(_split(text))
-    if _share(text, rf"^({_DECIMAL}[\s,;|]+){{{SHORTEST_VECTOR - 1},}}{_DECIMAL}$") > NEARLY_ALL:
-        return _kind_of_lists(_split_numbers(text))
-    if _share(pc.replace_substring_regex(text, _AROUND_AN_AMOUNT, ""), rf"^{_DECIMAL}$|^-?\d[\d.,]*$") > 0.9:
+    if _is_numeric(cells) or _holds_amounts(text):
         is_whole = _share(text, r"^-?\d+([.,]0)?$") == 1
         is_code = _CODE.search(name) or _LABEL.search(name) or _share(text, r"^0\d")
         return "category" if is_whole and is_code else "number"
@@ -77,6 +79,13 @@ def _kind_of_lists(lists: pa.Array) -> ColumnKind | None:
     return "tags" if pa.types.is_string(lists.type.value_type) else None
 
 
+def _holds_amounts(text: pa.Array) -> bool:
+    """Beside prices with their sign, more cells may be words, such as "on request"."""
+    bare = pc.replace_substring_regex(text, _AROUND_AN_AMOUNT, "")
+    least = 0.5 if _share(text, r"\p{Sc}") > 0.5 else 0.9
+    return _share(bare, rf"^{_DECIMAL}$|^-?\d[\d.,]*$") > least
+
+
 def _kind_of_words(name: str, text: pa.Array) -> ColumnKind:
     if _PROSE.search(name):
         return "text"
@@ -107,7 +116,7 @@ def _tags(cells: pa.Array) -> pa.Array:
 
 
 def _numbers(cells: pa.Array) -> pa.Array:
-    if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+    if not _is_numeric(cells):
         cells = _with_decimal_points(pc.replace_substring_regex(_text(cells), _AROUND_AN_AMOUNT, ""))
         # Words among numbers, such as "on request", say that there is no number.
         cells = _null_where(cells, _unlike(cells, r"\d"))
@@ -154,6 +163,10 @@ def _split(text: pa.Array) -> pa.Array:
 def _split_numbers(text: pa.Array) -> pa.Array:
     spaced = pc.ascii_trim_whitespace(pc.replace_substring_regex(text, r"[\[\]{},;|\"]+", " "))
     return pc.ascii_split_whitespace(_null_where(spaced, to_numpy(pc.binary_length(spaced)) == 0))
+
+
+def _is_numeric(cells: pa.Array) -> bool:
+    return bool(pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type))
 
 
 def _is_list(cells: pa.Array) -> bool:

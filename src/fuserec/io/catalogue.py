@@ -27,7 +27,7 @@ from fuserec.io.values import as_ids, as_text, filled
 
 LEAST_MATCH = 0.1  # of the items of the log or of the catalogue, whichever has fewer
 MOST_COLUMNS = 2000
-IGNORED = "none"
+IGNORED, EMPTY = "none", "nothing to read"
 
 
 class Cells(NamedTuple):
@@ -57,7 +57,8 @@ def with_items(log: Interactions, options: ReadOptions, like: Reading | None = N
     if like is None:
         _check_match(cells, position, ids, log.items)
     kinds = _kinds(cells, position, earlier.get("kinds", {}), options)
-    columns = {name: _column(cells, name, kind).take(rows) for name, kind in kinds.items() if kind != IGNORED}
+    read = {name: kind for name, kind in kinds.items() if kind not in (IGNORED, EMPTY)}
+    columns = {name: _column(cells, name, kind).take(rows) for name, kind in read.items()}
     if not columns and like is None:
         raise FuserecError(f"{cells.name} has no column with values, other than its ids.")
     catalogue = with_text_vectors(Catalogue(ids, columns), options.text_model, earlier.get("text_model"))
@@ -183,7 +184,7 @@ def _shared_with(column: pa.Array, items: Ids) -> int:
 def _kinds(cells: Cells, position: int, earlier: dict[str, str], options: ReadOptions) -> dict[str, str]:
     """What was given, else what a column was before, else what its values show."""
     names = _names(cells)
-    stated = {plain(name): kind for name, kind in earlier.items() if kind != IGNORED}
+    stated = {plain(name): kind for name, kind in earlier.items() if kind != EMPTY}
     given = [options.item_column] if isinstance(options.item_column, str) else options.item_column or ()
     choices = (*get_args(ColumnKind), IGNORED)
     for entry in given:
@@ -195,7 +196,7 @@ def _kinds(cells: Cells, position: int, earlier: dict[str, str], options: ReadOp
         stated[plain(name)] = kind
     spellings = {plain(name): name for name in earlier}
     return {
-        spellings.get(plain(name), name): stated.get(plain(name)) or kind_of(name, column) or IGNORED
+        spellings.get(plain(name), name): stated.get(plain(name)) or kind_of(name, column) or EMPTY
         for number, (name, column) in enumerate(zip(names, cells.columns, strict=True))
         if number != position
     }

@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from fuserec import registry
+from fuserec import progress, registry
 from fuserec.errors import FuserecError
 from fuserec.io.options import CATALOGUE_OPTIONS
 from fuserec.training.run import Run, seed_for
@@ -56,6 +56,8 @@ def update(
         return rec
     if not accept_new_ids:
         check_ids(rec.data, new)
+    if new.catalogue is not None and rec.data.catalogue is None:
+        progress.say("The model was trained with no catalogue. Filters can use this one, but scores will not.")
     data = rec.data.merge(new)
     has_new_events = len(data.events) > len(rec.data.events)
     has_same_catalogue = data.catalogue is None or data.catalogue.equals(rec.data.catalogue)

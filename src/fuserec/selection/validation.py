@@ -116,7 +116,8 @@ def _with_new_items(train: Interactions, held: Interactions, seed: int) -> Inter
         return train
     is_hidden = np.random.default_rng(seed).random(len(train.items)) < NEW_SHARE
     is_hidden &= train.catalogue.ids.find(train.items) >= 0
-    is_hidden &= train.item_degrees < NEW_SHARE / 5 * len(train)  # one of these would skew all that is chosen
+    # Losing a very popular item would skew all that is chosen.
+    is_hidden &= train.item_degrees < max(NEW_SHARE / 5, 2 / len(train.warm.items)) * len(train)
     return train.select(~is_hidden[train.events.items])
 
 
