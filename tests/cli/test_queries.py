@@ -11,6 +11,7 @@ from pyarrow import parquet
 from fuserec.cli import COMMANDS, main
 from fuserec.cli.output import show
 from tests.ranking.reference import FULL, by_bias, case, log
+from tests.ranking.test_attributes import SHOP
 
 REC = case(FULL).rec
 
@@ -84,6 +85,41 @@ def test_similar_and_explain(run):
     assert sum(map(float, shares)) == pytest.approx(best["score"], abs=1e-4)
 
 
+def test_filters_of_the_catalogue_and_of_pairs(run, tmp_path):
+    SHOP.save("shop")
+    (tmp_path / "mailed.csv").write_text("customer,sku\nann,b\n")
+    assert column(run("recommend shop ann --where price<30 --where brand!=Bolt")) == [*"bde"]
+    assert column(run("recommend shop ann --max-per tags=1 --max-per brand=1")) == [*"acd"]
+    assert column(run("recommend shop ann -k 2 --deny-pairs mailed.csv")) == [*"ac"]
+    assert column(run("similar shop a --where brand=Bolt --deny f")) == ["c"]
+
+
+def test_similar_for_many_items(run):
+    assert column(run("similar model i4 i2 -k 2"), "source_id") == ["i4", "i4", "i2", "i2"]
+    assert run("similar model --all -k 3 -o like.parquet") == ("", "")
+    assert parquet.read_table("like.parquet") == REC.similar_items(k=3)
+
+
+def test_score(run, tmp_path):
+    (tmp_path / "pairs.csv").write_text("what;who\ni3;u1\nzz;u1\n;\ni3;\n")
+    printed = run("score model pairs.csv --user who --item what")
+    assert printed.out.splitlines()[:1] == ["user_id,item_id,score"]
+    known, unknown, nobodys = column(printed, "score")
+    assert float(known) == pytest.approx(case(FULL).scores(1)[3], abs=1e-4) and unknown == ""
+    assert float(nobodys) == pytest.approx(case(FULL).seen[:, 3].mean())
+    assert "Ignored 1 unknown item in the pairs: 'zz'" in printed.err
+
+
+def test_forget_into_another_folder_says_that_the_first_is_unchanged(run, tmp_path):
+    (tmp_path / "erase").write_text("u1\nu2\nzz\n")
+    printed = run("forget model --user-file erase -o less")
+    assert printed.err.splitlines() == [
+        "Not in the model, so not forgotten: user 'zz'",
+        "model is unchanged, and still holds them.",
+    ]
+    assert column(run("recommend less u1 u2 u3 -k 1"), "fallback") == ["true", "true", "false"]
+
+
 def test_evaluate(run, tmp_path):
     best = REC.recommend("u1", 2)["item_id"][1]
     (tmp_path / "test.csv").write_text(f"user_id,item_id\nu1,{best}\nnew,i1\n")
@@ -114,6 +150,12 @@ def test_export_says_what_it_leaves_behind(run):
         ("recommend model u1 --deny-file model/fuserec.safetensors", "not UTF-8"),
         ("recommend absent u1", "No model at absent"),
         ("similar model", "Name either"),
+        ("similar model i1 --all", "Name either"),
+        ("similar model --user u1 --deny i1", "do not go with --user"),
+        ("recommend model u1 --where brand=Acme", "no catalogue"),
+        ("score model absent.csv", "Cannot read absent.csv"),
+        ("forget model -o model", "Say what to forget"),
+        ("forget absent --user u1 -o absent", "No model at absent"),
         ("similar model zz", "no item 'zz'"),
         ("explain model zz i1", "no user 'zz'"),
         ("export model -o .", "this command reads it"),

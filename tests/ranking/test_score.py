@@ -22,7 +22,7 @@ def test_pairs_keep_their_order_and_repeats(shape):
 
 @pytest.mark.parametrize("scope", SCOPES)
 def test_a_score_is_that_of_the_whole_list_whatever_else_is_asked(monkeypatch, scope):
-    monkeypatch.setattr(results, "LISTS_AT_ONCE", 4)
+    monkeypatch.setattr(results, "ROWS_AT_ONCE", 400)
     lists = REC.recommend(k=ITEMS, **scope)
     for count in (len(lists), 7):
         some = lists.take(np.random.default_rng(0).permutation(len(lists))[:count])

@@ -32,7 +32,7 @@ def test_every_table_counts_by_the_weights_of_its_terms():
 def test_many_items_get_the_lists_that_each_gets_alone(monkeypatch, shape):
     rec = with_columns(case(shape).rec, shelf=("number", np.arange(70) % 5.0))
     filters = {"where": "shelf>0", "max_per": "shelf=1", "deny": ["i1", "i2"]}
-    monkeypatch.setattr(results, "LISTS_AT_ONCE", 16)
+    monkeypatch.setattr(results, "ROWS_AT_ONCE", 100)
     everything = rec.similar_items(k=6, **filters)
     assert everything.column_names == ["source_id", "item_id", "score", "rank"]
     for item in ("i0", "i2", "i69"):

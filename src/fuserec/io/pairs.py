@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from fuserec.data.arrow import text_array, where_true
-from fuserec.data.ids import tidy
+from fuserec.data.arrow import where_true
+from fuserec.data.ids import Ids, tidy
 from fuserec.data.interactions import Interactions, Reading
 from fuserec.errors import FuserecError
 from fuserec.io.columns import choose
@@ -22,10 +22,11 @@ from fuserec.io.values import as_ids, filled
 
 
 class Pairs(NamedTuple):
-    """Ids as text, in the order of their source and with any repeats. A missing id is empty."""
+    """Ids in the order of their source, with any repeats. A missing id is empty."""
 
-    users: pa.Array
-    items: pa.Array
+    users: Ids | list[str]
+    """A caller's own list stays one, since a few ids are found sooner without Arrow."""
+    items: Ids | list[str]
 
 
 def read_pairs(source: Any, like: Reading, options: ReadOptions | None = None) -> Pairs:
@@ -39,9 +40,7 @@ def read_pairs(source: Any, like: Reading, options: ReadOptions | None = None) -
     if isinstance(source, Pairs):
         return source
     if isinstance(source, Interactions):
-        return Pairs(
-            source.users.text.take(source.pairs.owners()), source.items.text.take(source.pairs.indices)
-        )
+        return Pairs(source.users.subset(source.pairs.owners()), source.items.subset(source.pairs.indices))
     if isinstance(source, list | tuple | set | frozenset | zip):
         source = list(source)
         if not source or not all(isinstance(one, PathLike) for one in source):
@@ -54,19 +53,18 @@ def read_pairs(source: Any, like: Reading, options: ReadOptions | None = None) -
         for piece in _of(table, options, like)
     ]
     if not pieces:
-        return _of_list([])
-    return Pairs(*(tidy(pa.concat_arrays(side)) for side in zip(*pieces, strict=True)))
+        return Pairs([], [])
+    return Pairs(*(Ids(tidy(pa.concat_arrays(side))) for side in zip(*pieces, strict=True)))
 
 
 def _of_list(pairs: list[Any]) -> Pairs:
     for pair in pairs:
         if not isinstance(pair, list | tuple) or len(pair) != 2:
             raise FuserecError(f"Expected a list of (user, item) pairs, but it holds {pair!r}.")
-    sides = ([pair[side] for pair in pairs] for side in (0, 1))
-    return Pairs(*(tidy(text_array("" if one is None else str(one) for one in side)) for side in sides))
+    return Pairs(*(["" if pair[side] is None else str(pair[side]) for pair in pairs] for side in (0, 1)))
 
 
-def _of(table: Table, options: ReadOptions, like: Reading) -> list[Pairs]:
+def _of(table: Table, options: ReadOptions, like: Reading) -> list[tuple[pa.Array, pa.Array]]:
     columns = choose(table, options, like)
     pieces = []
     for parse in table.load([columns["user"], columns["item"]]):
@@ -76,5 +74,5 @@ def _of(table: Table, options: ReadOptions, like: Reading) -> list[Pairs]:
         except BadValue as bad:
             raise FuserecError(f"{table.name}, {where(bad.row)}: an id {bad.problem}.") from None
         is_row = filled(users) | filled(items)
-        pieces.append(Pairs(where_true(users, is_row), where_true(items, is_row)))
+        pieces.append((where_true(users, is_row), where_true(items, is_row)))
     return pieces

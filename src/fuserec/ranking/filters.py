@@ -7,11 +7,9 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from fuserec.arrays import Ints, Mask, Rows
 from fuserec.data import Ids, Interactions
-from fuserec.data.arrow import to_numpy
 from fuserec.data.ids import tidy
 from fuserec.errors import FuserecError
 from fuserec.ranking.conditions import conditions_of, limits_of
@@ -99,13 +97,15 @@ class Filters:
         from fuserec.io.pairs import read_pairs
 
         pairs = read_pairs(self.deny_pairs, data.reading)
-        items = data.items.find(Ids(pairs.items))
+        items = data.items.find(pairs.items)
         warn_of(unknown(pairs.items, items), "denied pairs")
-        asked = tidy(audience.shown(data).cast(pairs.users.type))
-        # A user who is asked for twice has their pairs in their first row.
-        rows, firsts = (to_numpy(pc.index_in(ids, value_set=asked), null=-1) for ids in (pairs.users, asked))
-        kept = (rows >= 0) & (items >= 0)
-        return audience.histories.barring(Rows.from_pairs(rows[kept], items[kept], len(asked)).take(firsts))
+        asked, users = _in_one_numbering(data.users, audience, pairs.users)
+        # A user who is asked for twice has their pairs in the first of their places.
+        in_order = np.append(np.sort(asked), -1)
+        places = np.searchsorted(in_order[:-1], users)
+        kept = (in_order[places] == users) & (users >= 0) & (items >= 0)
+        denied = Rows.from_pairs(places[kept], items[kept], len(asked))
+        return audience.histories.barring(denied.take(np.searchsorted(in_order[:-1], asked)))
 
 
 _NAMES = [field.name for field in fields(Filters)]
@@ -115,6 +115,20 @@ def scope_of(include_seen: bool, only_seen: bool) -> Scope:
     if include_seen and only_seen:
         raise FuserecError("Ask either to include seen items or for only those, not for both.")
     return "seen" if only_seen else "any" if include_seen else "new"
+
+
+def _in_one_numbering(known: Ids, audience: Audience, named: Ids | list[str]) -> tuple[Ints, Ints]:
+    """The users of a request and of its pairs. Those of the request whom the model lacks follow its own."""
+    asked, numbers = audience.histories.users, known.find(named)
+    if audience.ids is None or asked.min(initial=0) >= 0:
+        return asked, numbers
+    texts = tidy(audience.ids.cast(known.text.type))
+    others = Ids(texts.drop_null().unique())
+
+    def continued(own: Ints, places: Ints) -> Ints:
+        return np.where((own < 0) & (places >= 0), len(known) + places, own)
+
+    return continued(asked, others.find(Ids(texts))), continued(numbers, others.find(named))
 
 
 def _narrowed(allowed: Mask | None, size: int, named: Ints, keep: bool) -> Mask:

@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from fuserec.arrays import Ints, Rows
 from fuserec.data import Events, Id, Ids, Interactions, Kinds, joining
-from fuserec.data.arrow import take
 from fuserec.data.moments import Moment, nanoseconds
 from fuserec.errors import FuserecError
 from fuserec.io.kinds import is_rejection, kind_name
@@ -119,7 +118,7 @@ def of_log(data: Interactions, source: Any) -> Audience:
     log = as_log(source, data.reading)
     users = log.users.union(log.rejected.users) if log.rejected else log.users
     numbers = data.users.find(users)
-    warn_of(unknown(log.items.as_given, data.items.find(log.items)), "histories")
+    warn_of(unknown(log.items, data.items.find(log.items)), "histories")
     fresh = log.events_in(users, data.items)
     if log.baskets is not None and data.baskets is not None and fresh.baskets is not None:
         known = data.baskets.find(log.baskets)
@@ -231,10 +230,12 @@ def known_items(items: Ids, asked: Several, where: str) -> Ints:
     return numbers[numbers >= 0]
 
 
-def unknown(asked: pa.Array, numbers: Ints) -> list[Id]:
-    """Those of a column's ids that were given no number."""
+def unknown(asked: Ids | list[str], numbers: Ints) -> list[Id]:
+    """Those of some ids that were given no number."""
     missed = np.flatnonzero(numbers < 0)
-    return list(take(asked, missed).unique().to_pylist()) if len(missed) else []
+    if isinstance(asked, Ids) and len(missed):
+        return list(asked.take(missed).unique().to_pylist())
+    return [] if isinstance(asked, Ids) else [asked[place] for place in missed]
 
 
 def warn_of(unknown: list[Id], where: str) -> None:

@@ -52,18 +52,18 @@ def list_table(
     rows, places = listed.nonzero()
     numbers = to_arrow(items[listed])
     columns = {
-        key: _take(ids, to_arrow(owners[rows])),
-        "item_id": _take(data.items.as_given, numbers),
+        key: take_all(ids, to_arrow(owners[rows])),
+        "item_id": take_all(data.items.as_given, numbers),
         "score": to_arrow(scores[listed]),
         "rank": to_arrow(places + 1),
     }
     if fallback is not None:
         columns["fallback"] = to_arrow(fallback[rows])
     if data.titles is not None:
-        columns["title"] = _take(data.titles, numbers)
+        columns["title"] = take_all(data.titles, numbers)
     return table(columns)
 
 
-def _take(values: pa.Array, positions: pa.Array) -> pa.Array:
-    """For one list, `Array.take` spends as long on its options as on the values."""
+def take_all(values: pa.Array, positions: pa.Array) -> pa.Array:
+    """No position is missing. For one list, `Array.take` spends as long on its options as on the values."""
     return pc.call_function("take", [values, positions])

@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from fuserec.arrays import Floats, Ints, Rows
 from fuserec.data import Ids, Interactions
-from fuserec.data.arrow import to_arrow
+from fuserec.data.arrow import text_array, to_arrow
+from fuserec.data.ids import tidy
 from fuserec.ranking import requests
 from fuserec.ranking.histories import Histories, Scope
 from fuserec.ranking.pipeline import SHORTLIST, Pipeline
-from fuserec.ranking.results import in_batches, table
+from fuserec.ranking.results import in_batches, table, take_all
 from fuserec.ranking.scorer import Scorer
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 def score_table(rec: Recommender, pairs: Pairs, scope: Scope) -> pa.Table:
     """A row for each pair, in their order."""
     data = rec.data
-    users, items = data.users.find(Ids(pairs.users)), data.items.find(Ids(pairs.items))
+    users, items = data.users.find(pairs.users), data.items.find(pairs.items)
     if strangers := requests.unknown(pairs.users, users):
         message = f"Not in the model, so given the scores of popularity: {requests.examples(strangers)}"
         warnings.warn(message, requests.UnknownIdsWarning, stacklevel=3)
@@ -50,14 +51,15 @@ def pair_scores(
 
 
 def _known_scores(data: Interactions, pipeline: Pipeline, users: Ints, items: Ints, scope: Scope) -> Floats:
-    pairs, places = np.unique(users.astype(np.int64) << 32 | items, return_inverse=True)
-    distinct, sizes = np.unique(pairs >> 32, return_counts=True)
-    candidates, everyone = Rows.from_sizes(sizes, pairs.astype(np.int32)), np.arange(len(distinct))
+    in_order = np.sort(users)
+    distinct = in_order[np.append(True, in_order[1:] != in_order[:-1])]
+    owners, everyone = np.searchsorted(distinct, users), np.arange(len(distinct))
+    candidates = Rows.from_pairs(owners, items, len(distinct))
     scores = [
         _candidate_scores(pipeline, histories, candidates.take(everyone[rows]), scope)
         for rows, histories in in_batches(Histories.of(data, distinct), SHORTLIST)
     ]
-    return np.concatenate(scores)[places]
+    return np.concatenate(scores)[candidates.locate(owners, items)]
 
 
 def _candidate_scores(pipeline: Pipeline, histories: Histories, candidates: Rows, scope: Scope) -> Floats:
@@ -77,8 +79,9 @@ def _candidate_scores(pipeline: Pipeline, histories: Histories, candidates: Rows
     return scores
 
 
-def _shown(held: Ids, asked: pa.Array, numbers: Ints) -> pa.Array:
+def _shown(held: Ids, asked: Ids | list[str], numbers: Ints) -> pa.Array:
     """Integers if the model's ids are, and these all can be."""
     if numbers.min(initial=0) >= 0:
-        return held.take(numbers)
-    return Ids(asked, held.integer and Ids(asked).spell_integers()).as_given
+        return take_all(held.as_given, to_arrow(numbers))
+    texts = asked.text if isinstance(asked, Ids) else tidy(text_array(asked))
+    return Ids(texts, held.integer and Ids(texts).spell_integers()).as_given
