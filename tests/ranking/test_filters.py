@@ -61,6 +61,7 @@ def test_a_long_deny_list_acts_as_a_short_one(monkeypatch):
     [
         ({"denied": "a"}, "no filter 'denied'. Its filters are allow, deny"),
         ({"deny_pairs": ("ann", "b")}, r"\(user, item\) pairs, but it holds 'ann'"),
+        ({"deny_pairs": pa.table({"who": ["ann"], "what": ["b"]})}, "names them user_id and item_id"),
         ({"deny_pairs": "nowhere.csv"}, "Cannot read nowhere.csv"),
     ],
 )

@@ -65,7 +65,16 @@ def _of_list(pairs: list[Any]) -> Pairs:
 
 
 def _of(table: Table, options: ReadOptions, like: Reading) -> list[tuple[pa.Array, pa.Array]]:
-    columns = choose(table, options, like)
+    try:
+        columns = choose(table, options, like)
+    except FuserecError:
+        if options.user or options.item:
+            raise
+        # The reader's own advice names flags that belong to a log.
+        raise FuserecError(
+            f"Cannot tell which columns of {table.name} hold the users and the items. "
+            "Give it a header that names them user_id and item_id."
+        ) from None
     pieces = []
     for parse in table.load([columns["user"], columns["item"]]):
         cells, where = parse()
