@@ -50,6 +50,8 @@ SHAPES = {
     "a line each": whole("", "{} {}", " "),
     "a column each": whole("user,rec_1,rec_2,rec_3\n", "{},{}", ","),
     "pandas' columns": whole("user,0,1,2\n", "{},{}", ","),
+    "an array's columns": whole("0,1,2,3\n", "{},{}", ","),
+    "numpy": whole("user,items\n", "{},\"[np.str_('{}')]\"", "'), np.str_('"),
     "columns with no header": whole("", "{},{}", ","),
     "words": whole("customer_id,prediction\n", "{},{}", " "),
     "pipes": whole("user,items\n", "{},{}", "|"),

@@ -45,3 +45,17 @@ def test_without_the_plotting_libraries_results_are_still_stored(compare, tmp_pa
     compare(models="popular", output=tmp_path, report=True)
     assert "`report` extra" in capsys.readouterr().err
     assert (tmp_path / "compare.csv").exists()
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH")
+def test_the_report_opens_with_the_outcome_and_fits_a_phone(compare, tmp_path):
+    compare(models="popular", output=tmp_path, data_name="orders.csv")
+    table = compare(models={"x" * 150: "popular", MARKUP: "itemknn"}, output=tmp_path, report=True)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
+        page = browser.new_page(viewport={"width": 360, "height": 740})
+        page.goto((tmp_path / "report.html").as_uri())
+        opening, titles = page.locator("header").inner_text(), page.locator("h2").all_inner_texts()
+        width = page.evaluate("document.documentElement.scrollWidth")
+        name_width = page.locator("td.name").first.bounding_box()["width"]
+    assert all(words in opening for words in ("orders.csv", "Split:", table.verdict, "is significant"))
+    assert titles == ["compare", "compare-1"] and width == 360 and name_width < 150

@@ -21,7 +21,6 @@ COUNTS = {
     "unknown_items": "test items unknown in training, which count all the same",
     "seen_pairs": "test pairs that the user had before, left out",
 }
-COLUMNS = {"light": "light users", "heavy": "heavy users", "new_items": "new items", "among_new": "among new"}
 
 
 def evaluate(
@@ -48,6 +47,8 @@ def evaluate(
         include_seen: Score the list that includes seen items, so that repeats count.
         json: Print one JSON object.
     """
+    if options.items is not None:
+        raise FuserecError("A catalogue changes a model, not its test. Give --items to `train` or `update`.")
     with plain_warnings():
         if lists:
             if histories:
@@ -119,8 +120,8 @@ def _print(result: dict[str, float], ks: tuple[int, ...]) -> None:
 
 
 def _details(result: dict[str, float], name: str) -> dict[str, object]:
+    from fuserec.evaluation.figures import PARTS
+
     interval = f"{result[f'{name}_low']:.4f} to {result[f'{name}_high']:.4f}"
     row: dict[str, object] = {"detail": name, "95% interval": interval}
-    return row | {
-        title: result[f"{name}_{end}"] for end, title in COLUMNS.items() if f"{name}_{end}" in result
-    }
+    return row | {title: result[f"{name}_{end}"] for end, title in PARTS.items() if f"{name}_{end}" in result}

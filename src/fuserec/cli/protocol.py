@@ -1,6 +1,7 @@
 """What `compare`, `study` and `report` share: the protocol's flags, its logs and the printed table."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
@@ -10,6 +11,7 @@ from fuserec.cli.flags import KERNELS, OUTPUT, Device, Flag, Lengths, Words, giv
 from fuserec.cli.inputs import protect
 from fuserec.cli.reading import ReadOptions, read_data, read_later
 from fuserec.errors import FuserecError
+from fuserec.io.options import CATALOGUE_OPTIONS
 from fuserec.training.run import Kernels
 
 if TYPE_CHECKING:
@@ -32,7 +34,7 @@ class ProtocolOptions:
         include_seen: Score the lists that include seen items, so that repeats count.
         seeds: How many seeds each model runs with, counting from 0.
         output: The folder for results. Runs that it holds are not repeated. By default, results-HASH.
-        title: The name of the table's files, so that one folder can hold several of a kind.
+        title: The name of the table and its files. An earlier table of that name is kept, with a number.
         report: Write the HTML report and its plots.
     """
 
@@ -78,31 +80,38 @@ class Experiment(NamedTuple):
     data: "Interactions"
     test: "Interactions | None"
     output: Path
+    name: str | None
+    """What the report calls the data."""
 
 
-def prepare(data: list[Path], protocol: ProtocolOptions, options: ReadOptions) -> Experiment:
+def prepare(
+    data: list[Path], protocol: ProtocolOptions, options: ReadOptions, others: Sequence[Path] = ()
+) -> Experiment:
     """Read the logs, if the results would not replace them.
 
     Args:
         data: The training log, a log to split, or a folder that holds a split.
         protocol: The flags, which may name a test log and the output.
         options: The reading flags.
+        others: Any further files that the command reads.
     """
     from fuserec.studies.folder import replaced_files
+    from fuserec.studies.protocol import file_names
 
     train_paths, test_path = _split_in(data)
     test_path = protocol.test or test_path
-    inputs = [*train_paths, test_path, *options.files()]
+    inputs = [*train_paths, test_path, *options.files(), *others]
     if protocol.output:
         protect(inputs, replaced_files(protocol.output))
     log = read_data(train_paths, options)
-    test = None if test_path is None else read_later(test_path, options, log)
+    for_test = replace(options, **dict.fromkeys(CATALOGUE_OPTIONS))
+    test = None if test_path is None else read_later(test_path, for_test, log)
     output = protocol.output
     if output is None:  # its name depends on the data, so it could not be checked before
         ending = f"-{protocol.split}" if test is None else ""
-        output = Path(f"results-{log.fingerprint[:8]}{ending}")
+        output = Path(f"results-{log.warm.fingerprint[:8]}{ending}")
         protect(inputs, replaced_files(output))
-    return Experiment(log, test, output)
+    return Experiment(log, test, output, file_names([*data, protocol.test]))
 
 
 def _split_in(data: list[Path]) -> tuple[list[Path], Path | None]:
@@ -116,14 +125,17 @@ def _split_in(data: list[Path]) -> tuple[list[Path], Path | None]:
 
 
 def print_table(table: "Table") -> None:
-    """Print a study's `table` with its title and notes."""
+    """Print a study's `table` with its title, notes and verdict."""
     from fuserec.cli.output import show
     from fuserec.io.escaping import printable
-    from fuserec.studies.display import cells
+    from fuserec.studies.display import cells, details
 
     print(table.title)
     show(cells(table))
-    print("", *map(printable, table.notes), "", sep="\n", flush=True)
+    if rows := details(table):
+        print()
+        show(rows)
+    print("", *map(printable, table.notes), "", printable(table.verdict), "", sep="\n", flush=True)
 
 
 def finish(tables: list["Table"], output: Path) -> None:

@@ -35,7 +35,7 @@ def study(
         raise FuserecError("--vary goes with the sensitivity study.")
     grid = {setting: values.split(",") for setting, values in varied_settings(vary).items()}
     keywords = protocol.keywords()
-    log, test, output = prepare(data, protocol, options)
+    log, test, output, keywords["data_name"] = prepare(data, protocol, options)
     tables = []
     for number, one in enumerate(names, 1):
         keywords["report"] = protocol.report and number == len(names)  # one report shows every table

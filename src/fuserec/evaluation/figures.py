@@ -14,6 +14,9 @@ from fuserec.evaluation.statistics import heavy_from, interval
 
 CELLS_AT_ONCE = 1 << 18  # users times k
 
+PARTS = {"light": "light users", "heavy": "heavy users", "new_items": "new items", "among_new": "among new"}
+"""The endings of the figures for some users or items alone, and what a table calls them."""
+
 Figures = dict[str, float]
 Scores = dict[str, PerUser]
 

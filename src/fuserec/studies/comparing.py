@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,10 +13,10 @@ from fuserec import progress
 from fuserec.data import Interactions
 from fuserec.errors import FuserecError
 from fuserec.evaluation import Holdout
-from fuserec.evaluation.metrics import ndcg
+from fuserec.evaluation.figures import check_scorable
 from fuserec.io.escaping import printable
-from fuserec.studies import designs
-from fuserec.studies.entries import Entry, Models, entries
+from fuserec.studies import designs, foreign
+from fuserec.studies.entries import Entry, Models, check_labels, entries
 from fuserec.studies.folder import Folder, Json, Plan, PlannedEntry, SplitRecord, key_of
 from fuserec.studies.protocol import Protocol
 from fuserec.studies.published import method_of
@@ -27,18 +28,35 @@ class _Job(NamedTuple):
     seed: int
 
 
-def compare(data: Any, test: Any = None, *, models: Models, **options: Any) -> Table:
+def compare(
+    data: Any,
+    test: Any = None,
+    *,
+    models: Models = (),
+    lists: Any = None,
+    list_options: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Table:
     """Fit several models on one split with several seeds, and test each against the first.
 
     Args:
         data: The training log, or anything that `read` takes. With no `test`, it is split.
         test: The held-out log, in the same forms.
         models: Model objects, or text such as "hfgcl,sgl:augmentation=nd,epochs=10". A mapping gives labels.
+        lists: What other systems listed, from the same training log: a file or table as for `evaluate_lists`,
+            several, or a mapping from labels. These rows come first. They need `test`.
+        list_options: The fields of `ListOptions`, which say how to read `lists`.
         **options: Those of `Protocol`.
     """
     protocol = Protocol(**options)
     given = entries(models, protocol.preset, protocol.choose_epoch, protocol.settings)
-    return _run_study("compare", lambda train: given, data, test, protocol)
+    systems = foreign.systems(lists, list_options or {})
+    if systems and test is None:
+        raise FuserecError(
+            "Lists need the test log that was kept from their system: give --test, or a folder that "
+            "`fuserec split` made. A split that is made now would test them on events that they have seen."
+        )
+    return _run_study("compare", lambda train: given, data, test, protocol, systems)
 
 
 def study(
@@ -70,7 +88,7 @@ def study(
 
     def design(train: Interactions) -> list[Entry]:
         if name == "sensitivity":
-            return designs.sensitivity(given, vary, train)
+            return designs.sensitivity(given, vary, train.warm)
         return designs.ablation(given) if name == "ablation" else given
 
     return _run_study(name, design, data, test, protocol)
@@ -89,15 +107,27 @@ def report(output: Path | str) -> list[Table]:
 
 
 def _run_study(
-    name: str, design: Callable[[Interactions], list[Entry]], data: Any, test: Any, protocol: Protocol
+    name: str,
+    design: Callable[[Interactions], list[Entry]],
+    data: Any,
+    test: Any,
+    protocol: Protocol,
+    systems: Sequence[foreign.System] = (),
 ) -> Table:
     train, test, split = protocol.divide(data, test)
-    holdout = Holdout.of(train, test, "any" if protocol.include_seen else "new")
+    holdout = Holdout.of(train, test, protocol.scope)
     designed = design(train)
-    if not len(holdout):
-        raise FuserecError("Nobody can be scored: no training user has a new item in the test data.")
+    check_labels([system.label for system in systems] + [entry.shown for entry in designed])
+    check_scorable(holdout)
+    scored = [system.scored(train, test, holdout, protocol.ks) for system in systems]
     planned = [_planned(entry, train, split, protocol) for entry in designed]
-    plan = Plan(study=name, title=protocol.title or name, ks=list(map(int, protocol.ks)), entries=planned)
+    plan = Plan(
+        study=name,
+        title=protocol.title or name,
+        ks=list(map(int, protocol.ks)),
+        entries=[one.row for one in scored] + planned,
+        include_seen=protocol.include_seen,
+    )
     # Seed by seed, so that a study that is cut short has every model once before any twice.
     jobs: dict[str, _Job] = {}
     for seed in protocol.seed_list:
@@ -105,7 +135,9 @@ def _run_study(
             jobs.setdefault(row["runs"][str(seed)], _Job(entry, seed))
     with TemporaryDirectory() if protocol.output is None else nullcontext(protocol.output) as place:
         folder = Folder.for_split(Path(place), split)
-        _run_missing(folder, plan, jobs, train, holdout, protocol)
+        for one in scored:
+            folder.save(one.key, one.result)
+        _run_missing(folder, plan, jobs, train, test, protocol)
         if protocol.output is None or not protocol.report:
             return _write_tables(folder, [plan])[0]
         tables = _write_tables(folder, folder.plans())
@@ -119,7 +151,7 @@ def _run_study(
 def _planned(entry: Entry, train: Interactions, split: SplitRecord, protocol: Protocol) -> PlannedEntry:
     identity = entry.identity(train)
     identity |= {"depth": protocol.depth, "device": protocol.device, "kernels": protocol.kernels}
-    identity |= {"train": split["train"], "test": split["test"], "events": train.events.fingerprint}
+    identity |= {"train": split["train"], "test": split["test"], "events": train.warm.events.fingerprint}
     identity |= {"include_seen": protocol.include_seen}
     runs = {str(seed): key_of(identity | {"seed": seed}) for seed in protocol.seed_list}
     method = method_of(entry.model)
@@ -131,7 +163,7 @@ def _run_missing(
     plan: Plan,
     jobs: dict[str, _Job],
     train: Interactions,
-    holdout: Holdout,
+    test: Interactions,
     protocol: Protocol,
 ) -> None:
     missing = [key for key in jobs if folder.load(key) is None]
@@ -142,18 +174,19 @@ def _run_missing(
 
     from fuserec.studies.running import Runner
 
-    runner = Runner(train, holdout, protocol.depth, protocol.device, protocol.kernels)
+    runner = Runner(train, test, protocol.scope, protocol.depth, protocol.device, protocol.kernels)
     folder.save_plan(plan)
     for number, key in enumerate(missing, len(jobs) - len(missing) + 1):
         entry, seed = jobs[key]
         what = printable(f"[{number}/{len(jobs)}] {entry.shown}, seed {seed}")
         try:
             result = runner(entry, seed)
-        except (FuserecError, MemoryError, OutOfMemoryError) as error:  # which the other runs need not share
-            progress.say(f"{what} failed: {error}")
+        except Exception as error:  # which the other runs need not share
+            expected = isinstance(error, FuserecError | MemoryError | OutOfMemoryError)
+            progress.say(f"{what} failed: {error if expected else traceback.format_exc()}")
             continue
         folder.save(key, result._replace(facts=result.facts | {"depth": protocol.depth}))
-        score = ndcg(result.hits, result.relevant, 20).mean()
+        score = result.hits.scores([20])["ndcg@20"].mean()
         progress.say(f"{what}: ndcg@20 {score:.4f} in {result.facts['seconds']:.1f} s")
 
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import hashlib
 import inspect
+import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+import pyarrow as pa
+
 from fuserec import registry
-from fuserec.data import Interactions
+from fuserec.data import Catalogue, Interactions
 from fuserec.errors import FuserecError
 from fuserec.models import Model, Trained
 from fuserec.selection.blend import Blend
@@ -51,6 +55,10 @@ class Entry:
     def shown(self) -> str:
         return self.label + ON_TEST * (self.epoch_chosen == "test")
 
+    def log(self, train: Interactions) -> Interactions:
+        """The training log, less its catalogue unless this model learns from one."""
+        return train.warm if self.model.learnable(train).catalogue is None else train
+
     def ready(self, train: Interactions) -> Model:
         """The model to fit. A search for the epoch lifts the preset's limit, unless the rate decays to it."""
         if self.epoch_chosen == "default":
@@ -65,6 +73,7 @@ class Entry:
 
     def identity(self, train: Interactions) -> dict[str, Any]:
         """Equal for entries that would give the same result, however they were written."""
+        train = self.log(train)
         kind, model = type(self.model), self.ready(train)
         name = kind.name
         if not kind.__module__.startswith("fuserec."):
@@ -73,7 +82,16 @@ class Entry:
                 name += inspect.getsource(kind)
         given = sorted(model.model_fields_set - {"preset"}) if model.preset is None else None
         settings = model.resolved(train).model_dump(mode="json")
-        return {"model": name, "settings": settings, "given": given, "epoch_chosen": self.epoch_chosen}
+        identity = {"model": name, "settings": settings, "given": given, "epoch_chosen": self.epoch_chosen}
+        return identity if train.catalogue is None else identity | {"catalogue": _digest(train.catalogue)}
+
+
+def _digest(catalogue: Catalogue) -> str:
+    kinds = [f"{name} {column.kind}" for name, column in catalogue.columns.items()]
+    values = [column.values for column in catalogue.columns.values()]
+    return hashlib.sha256(
+        pa.record_batch([catalogue.ids.text, *values], ["", *kinds]).serialize()
+    ).hexdigest()
 
 
 def entries(asked: Models, preset: str | None, choose_epoch: ChooseEpoch, common: Values) -> list[Entry]:
@@ -92,14 +110,17 @@ def entries(asked: Models, preset: str | None, choose_epoch: ChooseEpoch, common
         label, way = values.pop("label", label), values.pop("choose_epoch", choose_epoch)
         found.append(Entry(label, kind(**values), way))
         unused -= set(shared)
-    labels = [entry.shown for entry in found]
-    if not found:
-        raise FuserecError("Name at least one model.")
     if unused:
         raise FuserecError(f"None of these models has a setting {min(unused)!r}.")
+    return found
+
+
+def check_labels(labels: list[str]) -> None:
+    """Refuse a table with no row, or with two rows of one label."""
+    if not labels:
+        raise FuserecError("Name at least one model.")
     if repeated := [label for label in labels if labels.count(label) > 1]:
         raise FuserecError(f"{repeated[0]} is named twice. Drop one, or give it another label.")
-    return found
 
 
 def assignments(text: str) -> dict[str, str]:
@@ -124,6 +145,8 @@ def _parse(asked: Models) -> Iterable[tuple[str, type[Model], dict[str, Any]]]:
             # A comma starts another model unless a setting follows it.
             for spec in filter(None, map(str.strip, re.split(r",(?!\s*\w+=)", one))):
                 name, *settings = re.split(r":(?=\w+=)", spec, maxsplit=1)
+                if "." in name and os.path.isfile(name):  # noqa: PTH113 - Path's way can raise
+                    raise FuserecError(f"{name} is a file. Give another system's lists with --lists.")
                 yield spec, registry.named(name), assignments(settings[0]) if settings else {}
         else:
             raise FuserecError(f"A model is a name or an object such as HFGCL(), not {one!r}.")

@@ -27,6 +27,7 @@ STYLE = {
 }
 SYMBOLS = {"temperature": "τ", "contrast_weight": "λ1", "first_layer": "h", "alpha": "α"}
 WIDTH = 9.5
+LABEL_WIDTH = 32  # characters
 
 
 def plot(table: Table) -> bytes:
@@ -41,7 +42,7 @@ def plot(table: Table) -> bytes:
 
 
 def _scores(figure: Figure, table: Table) -> None:
-    figure.set_figheight(1.0 + 0.3 * len(table.rows))
+    figure.set_figheight(1.0 + 0.36 * len(table.rows))
     names = table.metric.replace("ndcg", "recall"), table.metric
     for axes, name in zip(figure.subplots(1, 2, sharey=True), names, strict=True):
         _bars(axes, table.rows, name, name, "{:.4f}".format)
@@ -53,7 +54,7 @@ def _scores(figure: Figure, table: Table) -> None:
 
 
 def _efficiency(figure: Figure, table: Table) -> None:
-    bars = 0.8 + 0.25 * len(table.rows)
+    bars = 0.8 + 0.34 * len(table.rows)
     heights = [bars, 3.4] if table.curves else [bars]
     figure.set_figheight(sum(heights))
     top, *below = figure.subfigures(len(heights), height_ratios=heights, squeeze=False).flat
@@ -72,7 +73,7 @@ def _efficiency(figure: Figure, table: Table) -> None:
         axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
         axes.tick_params(which="minor", labelbottom=False)
         axes.grid(alpha=0.3)
-        axes.legend(lines, list(map(printable, table.curves)), loc="upper left", bbox_to_anchor=(1, 1))
+        axes.legend(lines, list(map(_label, table.curves)), loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _sparsity(figure: Figure, table: Table) -> None:
@@ -89,7 +90,7 @@ def _sparsity(figure: Figure, table: Table) -> None:
         range(len(groups)), [f"{name}\n{rows[0]['users']:,} users" for name, rows in groups.items()]
     )
     axes.set(xlabel="users, by their number of training items", ylabel=table.metric, ymargin=0.18)
-    axes.legend(bars, list(map(printable, models)), loc="upper left", bbox_to_anchor=(1, 1))
+    axes.legend(bars, list(map(_label, models)), loc="upper left", bbox_to_anchor=(1, 1))
 
 
 def _sensitivity(figure: Figure, table: Table) -> None:
@@ -109,12 +110,25 @@ def _bars(axes: Axes, rows: list[Json], name: str, title: str, form: Callable[[f
     places = range(len(rows))
     values = _column(rows, name)
     axes.barh(places, values, 0.7, xerr=_spread(rows, name), color="#9dc3e6")
-    axes.set_yticks(places, [printable(row["model"]) for row in rows])
+    axes.set_yticks(places, [_label(row["model"]) for row in rows])
     axes.set(xlabel=title, ylim=(len(rows) - 0.5, -0.5))
     axes.locator_params(axis="x", nbins=5)
     for place, value in enumerate(values):
         if np.isfinite(value):  # at the foot, clear of error bars and published marks
             axes.annotate(form(value), (0, place), (4, 0), textcoords="offset points", va="center")
+
+
+def _label(name: str) -> str:
+    """At most two lines. A longer name loses its middle, since variants of a model differ at the end."""
+    text = printable(name.removesuffix(ON_TEST))
+    mark = ON_TEST if name.endswith(ON_TEST) else ""
+    room = LABEL_WIDTH if mark else 2 * LABEL_WIDTH
+    if len(text) > room:
+        text = f"{text[: room // 2 - 1]}…{text[-(room // 2) :]}"
+    if len(text + mark) <= LABEL_WIDTH:
+        return text + mark
+    cut = len(text) if mark else (len(text) + 1) // 2
+    return f"{text[:cut]}\n{text[cut:]}{mark.strip()}"
 
 
 def _column(rows: list[Json], name: str) -> list[float]:

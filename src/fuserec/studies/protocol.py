@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -14,12 +16,16 @@ from fuserec.data.splitting import SplitBy
 from fuserec.datasets import known
 from fuserec.errors import FuserecError
 from fuserec.io.reading import as_log
+from fuserec.io.times import DAY
+from fuserec.ranking import Scope
+from fuserec.ranking.filters import scope_of
 from fuserec.studies.entries import ChooseEpoch
 from fuserec.studies.folder import SplitRecord
 from fuserec.training.run import Kernels, Run
 
 TEST_SHARE = 0.2
 LONGEST = 1000
+DAYS_OF_1970 = 365 * DAY
 HELD_OUT = {"random": "a random fifth, seed 0", "time": "the latest fifth", "last": "each user's last"}
 
 
@@ -37,8 +43,10 @@ class Protocol:
         include_seen: Score the lists that include seen items, so that repeats count.
         device: cpu, cuda, cuda:1 and so on, or auto for a GPU if there is one.
         kernels: tuned, float32 (tuned, with no bfloat16) or plain (ordinary PyTorch).
+        items: The catalogue, as in `read`. Only the models that can learn from one get it.
+        data_name: What the report calls the data. By default, the names of its files.
         output: The folder for results. Runs that it already holds are not repeated.
-        title: The name of the table's files, so that one folder can hold several of a kind.
+        title: The name of the table and its files. An earlier table of that name is kept, with a number.
         report: Whether to write the HTML report and its plots.
     """
 
@@ -51,6 +59,8 @@ class Protocol:
     include_seen: bool = False
     device: str = "auto"
     kernels: Kernels = "tuned"
+    items: Any = None
+    data_name: str | None = None
     output: Path | str | None = None
     title: str | None = None
     report: bool = True
@@ -71,6 +81,11 @@ class Protocol:
         return sorted(set(self.k)) if isinstance(self.k, Iterable) else [self.k]
 
     @property
+    def scope(self) -> Scope:
+        """Which of a user's items compete."""
+        return scope_of(self.include_seen, False)
+
+    @property
     def depth(self) -> int:
         """How many ranks a run stores, so that a smaller k needs no new run."""
         return int(max(20, *self.ks))
@@ -88,21 +103,45 @@ class Protocol:
             data: The training log, or anything that `read` takes.
             test: The same for the test log, or None to hold out a part of `data`.
         """
-        train = as_log(data)
+        train, name = as_log(data, items=self.items), self.data_name or file_names([data, test])
         if test is None:
             train, test = train.split(TEST_SHARE, self.split, seed=0)
             how = f"{HELD_OUT[self.split]}, held out"
         else:
-            test = as_log(test, like=train.reading)
+            test = as_log(test, like=train.reading).warm
             how = "given"
+        events = train.warm  # so that runs with and without a catalogue can share a folder
         record = SplitRecord(
-            train=train.fingerprint,
+            train=events.fingerprint,
             test=test.fingerprint,
             split=how,
             users=len(train.users),
-            items=len(train.items),
+            items=len(events.items),
             train_pairs=len(train),
             test_pairs=len(test),
-            benchmark=known.recognise(train, test),
+            benchmark=known.recognise(events, test),
+            name=name,
+            dates=_dates(train, test),
         )
         return train, test, record
+
+
+def file_names(sources: Any) -> str | None:
+    """The names of those `sources` that are files or folders, without the folders above them."""
+    if isinstance(sources, str | os.PathLike):
+        return "standard input" if sources in ("-", Path("-")) else Path(sources).absolute().name
+    if not isinstance(sources, list | tuple):
+        return None
+    names = list(filter(None, map(file_names, sources)))
+    return f"{names[0]} and {len(names) - 1} more" if len(names) > 2 else " and ".join(names) or None
+
+
+def _dates(train: Interactions, test: Interactions) -> str | None:
+    if min(train.end, test.end) < DAYS_OF_1970:  # no times, or a counter
+        return None
+
+    def days(log: Interactions) -> str:
+        ends = (datetime.fromtimestamp(time // 10**9, UTC) for time in (log.end - log.span, log.end))
+        return " to ".join(f"{end:%Y-%m-%d}" for end in ends)
+
+    return f"Training events are from {days(train)}, and test events from {days(test)}."

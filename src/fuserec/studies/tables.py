@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from fuserec.arrays import Mask
-from fuserec.evaluation.metrics import PerUser, metrics
+from fuserec.evaluation.figures import summarise
+from fuserec.evaluation.metrics import PerUser
 from fuserec.io import results
 from fuserec.studies import published, statistics
-from fuserec.studies.folder import Folder, Json, Plan, Result
+from fuserec.studies.folder import Folder, Json, Plan, PlannedEntry, Result
+from fuserec.studies.notes import CONVERGED, help_of, notes
+from fuserec.studies.standings import Scored, add_gains, verdict
 
 COSTS = (
     "epochs",
@@ -25,13 +27,6 @@ COSTS = (
     "memory_mb",
     "gpu_memory_mb",
 )
-CONVERGED = 0.99
-WAYS = {
-    "fixed": "the preset's number of epochs, or the one given",
-    "validation": "the best epoch on a tenth of the training data, then trained on all of it; nothing added",
-    "default": "no preset: validation chooses the epoch and any ladder of settings",
-    "test": "THE BEST EPOCH ON THE TEST DATA, which flatters a model; only for matching published tables",
-}
 
 
 @dataclass(frozen=True)
@@ -50,50 +45,66 @@ class Table:
     notes: list[str] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     """The runs that have failed or not yet run."""
-
-
-class _Scored(NamedTuple):
-    row: Json
-    per_user: PerUser
-    """Each user's mean of the tested metric over the seeds."""
+    verdict: str = ""
+    """Which row is best, and whether its lead is significant."""
 
 
 def tabulate(folder: Folder, plan: Plan) -> Table:
     """The table of one study's `plan`, from whichever of its runs the `folder` holds."""
-    ks = plan["ks"]
-    table = Table(plan["study"], plan["title"], ks, f"ndcg@{20 if 20 in ks else max(ks)}")
-    figures = published.FIGURES.get(folder.split["benchmark"] or "", {})
-    if table.study in ("sparsity", "sensitivity") or 20 not in ks:
-        figures = {}
-    groups: dict[str, list[_Scored]] = {}
-    references: dict[str, str] = {}  # the first label of each group
-    facts: list[Json] = []
+    finished, missing = [], []
     for entry in plan["entries"]:
-        label = entry["label"]
-        references.setdefault(entry["group"], label)
         found = {seed: folder.load(key) for seed, key in entry["runs"].items()}
-        table.missing.extend(f"{label}, seed {seed}" for seed, run in found.items() if run is None)
-        runs = [run for run in found.values() if run is not None]
-        if not runs:
-            continue
-        facts += [run.facts | {"label": label} for run in runs]
+        missing += [f"{entry['label']}, seed {seed}" for seed, run in found.items() if run is None]
+        if runs := [run for run in found.values() if run is not None]:
+            finished.append((entry, runs))
+    facts = [run.facts | {"label": entry["label"]} for entry, runs in finished for run in runs]
+    table = Table(plan["study"], plan["title"], plan["ks"], _tested(plan["ks"], facts), missing=missing)
+    figures = published.FIGURES.get(folder.split["benchmark"] or "", {})
+    if table.study in ("sparsity", "sensitivity") or 20 not in table.ks:
+        figures = {}
+    groups: dict[str, list[Scored]] = {}
+    for entry, runs in finished:
         if "curve" in runs[0].facts:
-            table.curves[label] = runs[0].facts["curve"]
-        members = {entry["group"]: np.ones(len(runs[0].hits), bool)}
+            table.curves[entry["label"]] = runs[0].facts["curve"]
+        members = {entry["group"]: _everyone(runs)}
         if table.study == "sparsity":
-            members = statistics.sparsity_groups(runs[0].degrees)
+            members = statistics.sparsity_groups(runs[0].hits.degrees)
         for group, users in members.items():
             row, per_user = _row(runs, users, table)
-            row = {"model": label, "group": group, "value": entry["value"]} | row
+            row = {"model": entry["label"], "group": group, "value": entry["value"]} | row
             if figure := figures.get(entry["method"]):
                 row |= {"published_recall@20": figure.recall, "published_ndcg@20": figure.ndcg}
                 row |= {"over_published": row["ndcg@20"] / figure.ndcg - 1, "source": figure.source}
-            groups.setdefault(group, []).append(_Scored(row, per_user))
-    _add_significance(list(groups.values()), set(references.values()), table.metric)
+            groups.setdefault(group, []).append(Scored(row, per_user))
+    add_gains(list(groups.values()))
     for scored in groups.values():
         table.rows.extend(sorted((one.row for one in scored), key=lambda row: row["value"] or 0))
-    table.notes.extend(_notes(table, facts))
-    return table
+    table.notes.extend(notes(table, facts))
+    return replace(table, verdict=verdict(_contestants(finished, table), table.metric))
+
+
+def _tested(ks: list[int], facts: list[Json]) -> str:
+    """NDCG@20 if that was asked for. Another system is tested only as deep as its lists go."""
+    depth = min((one["longest"] for one in facts if "longest" in one), default=max(ks))
+    ks = [k for k in ks if k <= depth]
+    return f"ndcg@{20 if 20 in ks else max(ks)}"
+
+
+def _contestants(finished: list[tuple[PlannedEntry, list[Result]]], table: Table) -> dict[str, PerUser]:
+    """Each row's scores over all users. Where several settings are varied, the model as given counts once."""
+    found: dict[str, PerUser] = {}
+    varied = set()
+    for entry, runs in finished:
+        keys = tuple(entry["runs"].values())
+        if keys not in varied:
+            found[entry["label"]] = np.mean([run.hits.scores(table.ks)[table.metric] for run in runs], axis=0)
+        if entry["group"]:
+            varied.add(keys)
+    return found
+
+
+def _everyone(runs: list[Result]) -> Mask:
+    return np.ones(len(runs[0].hits.relevant), bool)
 
 
 def every_run(folder: Folder, ks: list[int]) -> list[Json]:
@@ -102,7 +113,7 @@ def every_run(folder: Folder, ks: list[int]) -> list[Json]:
     for key in folder.run_keys():
         run = folder.load(key)
         assert run is not None
-        scores = _scores(run, [k for k in ks if k <= run.facts["depth"]])
+        scores = run.hits.scores([k for k in ks if k <= run.facts["depth"]])
         row: Json = {"run": key}
         row |= {name: run.facts[name] for name in ("model", "seed", "epoch_chosen", "hardware", "kernels")}
         row |= {name: float(values.mean()) for name, values in scores.items()}
@@ -119,10 +130,6 @@ def write_csv(rows: list[Json], path: Path) -> None:
     results.write([pa.table({name: [row.get(name) for row in rows] for name in names})], path)
 
 
-def _scores(run: Result, ks: list[int]) -> dict[str, PerUser]:
-    return {name: values for k in ks for name, values in metrics(run.hits, run.relevant, k).items()}
-
-
 def _costs(run: Result) -> Json:
     costs = {name: run.facts.get(name) for name in COSTS}
     if curve := run.facts.get("curve"):
@@ -131,74 +138,34 @@ def _costs(run: Result) -> Json:
     return costs
 
 
-def _row(runs: list[Result], users: Mask, table: Table) -> _Scored:
+def _row(runs: list[Result], users: Mask, table: Table) -> Scored:
     """The means over seeds."""
     first = runs[0].facts
-    scores = [_scores(run, table.ks) for run in runs]
+    scores = [run.hits.scores(table.ks) for run in runs]
     costs = [_costs(run) for run in runs]
     row: Json = {"preset": first["settings"]["preset"], "epoch_chosen": first["epoch_chosen"]}
+    row["help"] = help_of(first)
     row |= {"seeds": len(runs), "users": int(users.sum())}
     for name in scores[0]:
         means = [one[name][users].mean() for one in scores]
         row[name] = float(np.mean(means))
         row[f"{name}_sd"] = float(np.std(means, ddof=1)) if len(runs) > 1 else None
-    row |= {"against": None, "gain": None, "p": None, "p_holm": None}
+    row |= dict.fromkeys(("against", "gain", "gain_low", "gain_high", "p", "p_holm"))
     for name in COSTS:
         known = [one[name] for one in costs if one[name] is not None]
         row[name] = float(np.mean(known)) if known else None
     row["hardware"] = "; ".join(dict.fromkeys(run.facts["hardware"] for run in runs))
-    return _Scored(row, np.mean([one[table.metric][users] for one in scores], axis=0))
+    per_user = np.mean([one[table.metric][users] for one in scores], axis=0)
+    return Scored(row | _details(runs, users, per_user, table), per_user)
 
 
-def _add_significance(groups: list[list[_Scored]], references: set[str], metric: str) -> None:
-    """Test each row against its group's reference, if that has run. A table is one family of comparisons."""
-    tested = []
-    for reference, *others in groups:
-        if reference.row["model"] not in references:
-            continue
-        theirs = reference.row[metric]
-        for row, per_user in others:
-            row["against"] = reference.row["model"]
-            row["gain"] = row[metric] / theirs - 1 if theirs else None
-            row["p"] = statistics.paired(per_user, reference.per_user)
-            tested.append(row)
-    for row, corrected in zip(tested, statistics.holm([row["p"] for row in tested]), strict=True):
-        row["p_holm"] = corrected
-
-
-def _notes(table: Table, facts: list[Json]) -> list[str]:
-    ways = {one["epoch_chosen"] for one in facts}
-    notes = [f"Epoch {way}: {words}." for way, words in WAYS.items() if way in ways]
-    notes += _help_notes(facts)
-    if rising := dict.fromkeys(one["label"] for one in facts if one.get("at_limit")):
-        notes.append(f"Best at the last epoch allowed, so perhaps still rising: {', '.join(rising)}.")
-    if any(row["against"] for row in table.rows):
-        reference = "the model as given" if table.study == "sensitivity" else "the first model"
-        notes.append(
-            f"Gain and p are for {table.metric} against {reference}: a paired t-test over users, on their "
-            "means over seeds, with Holm's correction. ± is the standard deviation over seeds."
-        )
-    if table.study == "efficiency" and table.curves:
-        users = min(one["curve_users"] for one in facts if "curve" in one)
-        notes.append(
-            f"Curves score the trained vectors alone on {users:,} test users or more. A model has converged "
-            f"once its curve reaches {CONVERGED:.0%} of its own best. Total time includes any validation."
-        )
-    if sources := " ".join(row.get("source", "") for row in table.rows).strip():
-        notes += [caveat for word, caveat in published.CAVEATS.items() if word in sources]
-    if facts:
-        notes.append(f"Run on {'; '.join(dict.fromkeys(one['hardware'] for one in facts))}.")
-    if table.missing:
-        notes.append(f"Not run: {'; '.join(table.missing)}.")
-    return notes
-
-
-def _help_notes(facts: list[Json]) -> list[str]:
-    """Which rows had popularity and trend terms added to their own scores."""
-    helped = dict.fromkeys(one["label"] for one in facts if one["settings"].get("blend"))
-    terms = "popularity and trend terms and a power of each item's degree or length, fitted on validation"
-    if not helped:
-        return ["Help: no model has anything added to its own score."] if facts else []
-    if all(one["label"] in helped for one in facts):
-        return [f"Help: every model has the same {terms}."]
-    return [f"HELP IS UNEQUAL, as the presets differ. Only these have {terms}: {', '.join(helped)}."]
+def _details(runs: list[Result], users: Mask, per_user: PerUser, table: Table) -> Json:
+    """The tested metric's interval, and its means for light and heavy users and on new items."""
+    details = summarise({table.metric: per_user}, runs[0].hits.degrees[users])
+    del details[table.metric]
+    theirs = users[runs[0].hits.new_relevant > 0]
+    if theirs.any() and all(run.hits.new_relevant.any() for run in runs):
+        means = [run.hits.new_scores(table.ks)[table.metric][theirs].mean() for run in runs]
+        details[f"{table.metric}_new_items"] = float(np.mean(means))
+        details["new_item_pairs"] = int(runs[0].hits.new_relevant[users].sum())
+    return details

@@ -59,7 +59,7 @@ def layout_of(table: Table, options: ListOptions, like: Reading) -> Layout:
         named = [n for n in others if names[n] in LIST_NAMES]
         items = _numbered(names) or named[:1] or (others if len(others) == 1 else [])
     else:
-        one_row_each = len({row[user or 0] for row in table.sample}) == len(table.sample)
+        one_row_each = len({row[user or 0] for row in table.sample}) > 0.9 * len(table.sample)
         items = others if one_row_each else others[:1]
     if user is None or not items or user in items:
         listing = ", ".join(column_name(table, n) for n in range(min(table.width, 30)))

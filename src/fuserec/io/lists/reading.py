@@ -113,6 +113,7 @@ def _part(table: Table, options: ListOptions, like: Reading, known: Ids) -> _Par
         others = [others[named[1]]] if named else others
     positions = [user, *items, *others]
     whole = Sheet.of(table, positions, [column_name(table, n) for n in positions])
+    whole = shapes.below_numbers(whole, table)
     sheet = _long(whole, len(items), known)
     users, listed = sheet.ids(0), sheet.ids(1)
     has_user = filled(users)

@@ -20,6 +20,7 @@ from fuserec.io.table import BadValue, Table, shorten
 from fuserec.io.values import Numbers, as_ids, as_numbers, as_text, filled
 
 _AROUND_A_LIST = "[]{}() "
+_NUMPY_SCALAR = r"np\.\w+\(([^)]*)\)"  # as a Python list prints it
 _AROUND_AN_ID = "'\" "
 
 
@@ -63,10 +64,18 @@ class Sheet(NamedTuple):
             raise FuserecError(f"{place}: the cell in {self.titles[column]} {bad.problem}.") from None
 
     def spread(self, rows: Ints, titles: list[str], columns: list[pa.Array]) -> Sheet:
-        """A longer sheet, whose rows come from these rows of this one. Its first column stays the users."""
+        """Another sheet, whose rows come from these rows of this one. Its first column stays the users."""
         users = take(self.columns[0], rows)
         where = self.where
         return Sheet(self.name, [self.titles[0], *titles], [users, *columns], lambda row: where(rows[row]))
+
+
+def below_numbers(sheet: Sheet, table: Table) -> Sheet:
+    """Without a first row of 0, 1, 2 and so on, which is how pandas names the columns of an array."""
+    if table.header or table.width < 4 or list(table.sample[0]) != list(map(str, range(table.width))):
+        return sheet
+    rows = np.arange(1, len(sheet.columns[0]))
+    return sheet.spread(rows, sheet.titles[1:], [column[1:] for column in sheet.columns[1:]])
 
 
 def stacked(sheet: Sheet) -> Sheet:
@@ -125,6 +134,7 @@ def split_text(sheet: Sheet, known: Ids) -> Sheet | None:
             f"{sheet.name} has more than ids in a list: {shorten(nested)}. Export a row for each item."
         )
     text = "\n".join(lists)
+    cells = pc.replace_substring_regex(cells, _NUMPY_SCALAR, r"\1") if "np." in text else cells
     separator = next((re.escape(mark) for mark in "|;," if mark in text), r"\s+")
     pieces = pc.split_pattern_regex(pc.utf8_trim(cells, _AROUND_A_LIST), separator)
     items = pc.utf8_trim(pieces.flatten(), _AROUND_AN_ID)
