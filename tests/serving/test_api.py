@@ -39,6 +39,7 @@ def items(table):
 def test_recommend(client):
     for user, fallback in (("u2", False), ("new", True)):
         expected = {"user_id": user, "fallback": fallback, "items": items(REC.recommend(user, 3))}
+        expected["unknown_items"] = []
         assert client.get("/recommend", params={"user": user, "k": 3}).json() == expected
 
 
@@ -102,7 +103,17 @@ def test_requests_that_share_a_pass_get_their_own_answers(model, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "query", ["user=u%31&k=2", "k=1&user=u1&user=u2&k=3", "user=", "user", "user=%ff+é;k=2", "user=u1&k=+2&&"]
+    "query",
+    [
+        "user=u%31&k=2",
+        "k=1&user=u1&user=u2&k=3",
+        "user=",
+        "user",
+        "user=%ff+é;k=2",
+        "user=u1&k=+2&&",
+        "user=u1&allow=i1&allow=i2&allow=i3&deny=i2&deny=zz",
+        "user=u1&allow=",
+    ],
 )
 def test_the_fast_path_answers_as_the_route_does(client, query):
     long_way = TestClient(FastAPI(routes=client.app.routes), HERE).get(f"/recommend?{query}")
@@ -121,8 +132,10 @@ def test_a_pass_that_fails_leaves_nobody_waiting(model, monkeypatch):
         ("/recommend", None, 422, "user: Field required"),
         ("/recommend?user=u1&k=0", None, 422, "k: Input should be greater"),
         ("/recommend?user=u1&k=1001", None, 422, "1000"),
-        ("/recommend?user=u1&deny=i1", None, 422, "deny"),
-        ("/similar?item=i1&deny=i2", None, 422, "deny"),
+        ("/recommend?user=u1&denied=i1", None, 422, "denied"),
+        ("/recommend?user=u1&where=brand=Acme", None, 422, "no catalogue"),
+        ("/complete?item=i1", None, 422, "cannot complete carts"),
+        ("/similar?item=i1&only_seen=true", None, 422, "only_seen"),
         ("/similar?item=zz", None, 404, "no item 'zz'"),
         ("/history?user=zz", None, 404, "no user 'zz'"),
         ("/explain", '{"item": "i1"}', 404, "no known item"),

@@ -1,35 +1,25 @@
+"""The page's flows, in a real browser."""
+
 import shutil
-from dataclasses import replace
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from fuserec.data import Ids
-from fuserec.data.arrow import text_array
-from tests.ranking.reference import case, titled
+from tests.serving.shop import BRANDS, NEW, SHOP, item, title, user
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+ELEMENTS_IN_TEXT = "img, body script, i, bdi b"
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH")
-
-MARKUP = "\"'><img src=x>&a=#{{7}}"
-REC = titled(
-    case("factors+sparse").rec, [f"Title {n}. <script>document.write(1)</script>" for n in range(70)]
-)
-REC = replace(
-    REC,
-    data=replace(
-        REC.data,
-        users=Ids(text_array(f"u{n}{MARKUP}" for n in range(11))),
-        items=Ids(text_array(f"i{n}{MARKUP}" for n in range(70))),
-    ),
-)
 
 
 @pytest.fixture(scope="module")
 def tab(start_server, tmp_path_factory):
-    REC.save(folder := tmp_path_factory.mktemp("model"))
+    SHOP.save(folder := tmp_path_factory.mktemp("model"))
     _, url = start_server(folder, "--token", "secret")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
+    # As in a user's browser, Back may restore a page from memory.
+    options = {"executable_path": CHROMIUM, "ignore_default_args": ["--disable-back-forward-cache"]}
+    with sync_playwright() as playwright, playwright.chromium.launch(**options) as browser:
         yield browser.new_page(base_url=url, http_credentials={"username": "", "password": "secret"}), url
 
 
@@ -38,43 +28,143 @@ def page(tab):
     page, url = tab
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
-    page.goto("/")
     yield page
     assert all(address.startswith(f"{url}/") for address in fetched)
-    assert page.locator("img, script").count() == 0
+    assert page.locator(ELEMENTS_IN_TEXT).count() == 0
 
 
-def expect_titles(page, where, table):
-    expect(page.locator(f"#{where} li > div > bdi")).to_have_text(table["title"].to_pylist())
+def visit(page, **state):
+    page.goto("/?" + urlencode(state, doseq=True))
 
 
-def test_a_user_is_shown_with_history_recommendations_and_reasons(page):
-    user = f"u3{MARKUP}"
-    expect(page.get_by_role("heading", name="Most popular")).to_be_visible()
-    page.get_by_label("User id").fill(user)
-    page.get_by_role("button", name="Show").click()
-    expect_titles(page, "history", REC.history(user))
-    expect_titles(page, "recommendations", REC.recommend(user))
-    why = REC.explain(user, REC.recommend(user)["item_id"][0].as_py())
-    expect(page.locator(".reasons bdi").first).to_have_text(why["title"][0].as_py())
-    expect(page.get_by_label("User id")).to_have_value(user)
+def follow(scope, name):
+    scope.get_by_role("link", name=name).first.click()
 
 
-def test_a_basket_is_built_by_searching(page):
-    for words in ("title 12.", "I40"):
-        page.get_by_label("Item title or id").fill(words)
-        page.get_by_role("button", name="Find").click()
-        expect(page.locator("#found li")).to_contain_text([words], ignore_case=True)
-        expect(page.locator("#found li")).to_have_count(1)
-        page.locator("#found").get_by_role("link", name="Add").click()
-    expect_titles(page, "recommendations", REC.recommend_from_history([f"i12{MARKUP}", f"i40{MARKUP}"]))
-    page.get_by_role("link", name="Remove").first.click()
-    expect_titles(page, "recommendations", REC.recommend_from_history(f"i40{MARKUP}"))
+def search(page, label, words):
+    page.get_by_label(label).fill(words)
+    page.get_by_label(label).press("Enter")
 
 
-def test_what_the_model_lacks_is_said(page):
-    page.goto("/?user=<img>&basket=<script>&find=nothing")
-    expect(page.get_by_role("status")).to_have_text(
-        ["The model has no user <img>.", "Not in the model, and ignored: <script>"]
+def expect_list(page, names):
+    names = names if isinstance(names, list) else names["title"].to_pylist()
+    expect(page.locator("#list .name")).to_have_text(names)
+    assert page.locator(ELEMENTS_IN_TEXT).count() == 0
+
+
+def test_a_customer_is_found_by_what_they_had_and_has_every_list(page):
+    buyers = [user(n) for n in range(14) if title(12) in SHOP.history(user(n))["title"].to_pylist()]
+    visit(page)
+    expect_list(page, SHOP.recommend("a stranger"))
+    follow(page, "Choose a customer")
+    search(page, "Find a customer", "hanging red")
+    expect_list(page, buyers[::-1])
+    follow(page.locator("#list"), "Choose")
+    expect_list(page, SHOP.recommend(buyers[-1]))
+    for name, expected in {
+        "Next": SHOP.recommend(buyers[-1], include_seen=True),
+        "Buy again": SHOP.recommend(buyers[-1], only_seen=True),
+        "History": SHOP.history(buyers[-1])[:10],
+        "New in": SHOP.recommend(buyers[-1], allow=map(item, NEW)),
+    }.items():
+        follow(page.get_by_role("navigation"), name)
+        expect_list(page, expected)
+    expect(page.locator("#list .new")).to_have_count(len(NEW))
+
+
+def test_the_reasons_for_an_item_add_up_to_its_score(page):
+    visit(page, user=user(3))
+    [best] = SHOP.recommend(user(3), 1).to_pylist()
+    shares = SHOP.explain(user(3), best["item_id"]).drop_null()
+    page.locator("summary").first.click()
+    lines = page.locator("#row1 table")
+    expect(lines.locator("bdi").first).to_have_text(shares["title"][0].as_py())
+    *sizes, total = (
+        float(one.replace("−", "-")) for one in lines.locator("td:first-child").all_inner_texts()
     )
-    expect(page.locator("#found")).to_have_text("No item matches.")
+    assert [sum(sizes), total] == pytest.approx([best["score"]] * 2, abs=0.005)
+
+
+def test_back_and_forward_show_what_the_address_says(page):
+    visit(page, user=user(1))
+    visit(page, user=user(2), show="search", find="no.1")
+    search(page, "Search items", "heart")
+    expect(page.locator("h1")).to_contain_text("heart")
+    page.go_back(wait_until="commit")
+    expect(page.locator("h1")).to_contain_text("no.1")
+    expect(page.get_by_label("Search items")).to_have_value("no.1")
+    for step, number in ((page.go_back, 1), (page.go_forward, 2), (page.go_back, 1)):
+        step(wait_until="commit")
+        expect(page.locator("#customer b")).to_have_text(user(number))
+    expect_list(page, SHOP.recommend(user(1)))
+
+
+def test_a_search_finds_words_in_any_order_and_has_more_pages(page):
+    visit(page)
+    search(page, "Search items", "heart red")
+    expect_list(page, [title(12), title(13)])
+    search(page, "Search items", "thing")
+    expect(page.locator("#pages")).to_contain_text("1–10 of 66")
+    first = page.locator("#list .name").all_inner_texts()
+    follow(page, "More")
+    expect(page.locator("#pages")).to_contain_text("11–20 of 66")
+    assert not set(first) & set(page.locator("#list .name").all_inner_texts())
+
+
+def test_a_cart_says_whose_history_it_uses(page):
+    visit(page, user=user(3), show="search", find="heart")
+    for count in (1, 2):
+        follow(page, "Add to cart")
+        expect(page.get_by_role("link", name="Remove")).to_have_count(count)
+    cart = page.locator("#list .id").all_inner_texts()
+    follow(page, "Cart (2)")
+    expect(page.locator("#note")).to_contain_text(f"history of customer {user(3)}")
+    expect_list(page, SHOP.complete(cart, user=user(3)))
+    follow(page, "Use the cart alone")
+    expect_list(page, SHOP.complete(cart))
+    follow(page.locator("#cart"), "Remove")
+    expect_list(page, SHOP.complete(cart[1:]))
+
+
+def test_filters_hold_from_list_to_list_until_they_are_cleared(page):
+    visit(page, user=user(3))
+    follow(page.locator("#filters"), BRANDS[1])
+    where = [f"brand={BRANDS[1]}"]
+    expect_list(page, SHOP.recommend(user(3), where=where))
+    page.get_by_label("Column").select_option("price")
+    page.get_by_label("Comparison").select_option("under")
+    search(page, "Value", "30")
+    where.append("price<30")
+    expect_list(page, best := SHOP.recommend(user(3), where=where))
+    expect(page.locator("#row1 .chip").first).to_have_text(BRANDS[1])
+    follow(page.locator("#list"), "Similar")
+    first = best["item_id"][0].as_py()
+    expect_list(page, SHOP.similar_items(first, where=where))
+    follow(page, "Clear the filters")
+    follow(page, "At most 2 of each")
+    expect_list(page, SHOP.similar_items(first, max_per={"brand": 2}))
+
+
+@pytest.mark.parametrize(
+    ("address", "status", "message"),
+    [
+        ("/?user=<img>", 200, "is not in the model"),
+        ("/?cart=<script>", 200, "left out of the cart: <script>"),
+        ("/?where=<b>=1", 422, "no column"),
+        ("/?show=similar&item=<img>", 404, "The model has no item '<img>'."),
+        ("/?page=0", 422, "problem with “page”"),
+        ("/absent", 404, "There is no page at this address."),
+    ],
+)
+def test_a_problem_is_said_in_plain_words(page, address, status, message):
+    assert page.goto(address).status == status
+    expect(page.locator("[role=alert], [role=status]")).to_contain_text(message)
+
+
+def test_nothing_is_wider_than_a_phone(page):
+    page.set_viewport_size({"width": 320, "height": 640})
+    state = {"user": user(3), "cart": item(15), "item": item(15), "max_per": "brand=2"}
+    for show in ("for-you", "cart", "similar", "search", "customers"):
+        visit(page, show=show, **state)
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
+        assert page.locator("#list .about").first.bounding_box()["width"] > 200

@@ -5,6 +5,7 @@ from unittest.mock import Mock
 
 from fastapi.testclient import TestClient
 
+from fuserec.cli import main
 from fuserec.ranking import storage
 from fuserec.serving import create_app, live
 from tests.ranking.reference import by_bias, log
@@ -83,3 +84,11 @@ def test_a_replaced_model_is_freed_without_the_garbage_collector(tmp_path):
         assert [part() for part in parts] == [None] * 5
     finally:
         gc.enable()
+
+
+def test_what_is_forgotten_is_no_longer_served(tmp_path):
+    OLD.save(tmp_path)
+    with TestClient(create_app(tmp_path, None, 0.005), "http://localhost") as client:
+        main(["forget", str(tmp_path), "--user", "u", "--item", "a", "-o", str(tmp_path)])
+        wait_until(lambda: client.get("/history?user=u").status_code == 404)
+        assert "a" not in listed(client)

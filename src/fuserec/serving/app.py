@@ -1,4 +1,4 @@
-"""The application: its guards, its errors and its life."""
+"""The application: its guards and its life."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -6,17 +6,14 @@ from contextlib import asynccontextmanager
 from os import PathLike
 from pathlib import Path
 
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
+from fastapi import FastAPI
 from fastapi.middleware.trustedhost import TrustedHostMiddleware
-from fastapi.responses import JSONResponse
 from starlette.routing import Route
 
-from fuserec.errors import FuserecError
-from fuserec.ranking.requests import EventError
 from fuserec.serving.guard import RequireToken, clean_token
 from fuserec.serving.live import LiveModel
 from fuserec.serving.metrics import Metrics, Timed
+from fuserec.serving.problems import HANDLERS
 from fuserec.serving.routes import add_routes
 from fuserec.serving.schemas import MOST_BYTES, Problem
 from fuserec.version import __version__
@@ -56,11 +53,7 @@ def create_app(
         docs_url=None,  # both load scripts from elsewhere
         redoc_url=None,
         responses={"4XX": {"model": Problem}},
-        exception_handlers={
-            RequestValidationError: _malformed,
-            EventError: _bad_event,
-            FuserecError: _unknown,
-        },
+        exception_handlers=HANDLERS,
     )
     add_routes(app, live)
     app.state.model = live
@@ -76,21 +69,3 @@ def create_app(
         app.add_middleware(TrustedHostMiddleware, hosts)
     app.add_middleware(Timed, app.state.metrics)
     return app
-
-
-async def _malformed(request: Request, error: RequestValidationError) -> JSONResponse:
-    """Without the input that FastAPI would echo, which may be large or not valid JSON."""
-    reasons = "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:5])
-    if request.method == "POST" and "json" not in request.headers.get("content-type", "").lower():
-        reasons = "Send the body as JSON, with the header 'Content-Type: application/json'."
-    detail = reasons[:1000].encode(errors="replace").decode()  # a field's name may hold a lone surrogate
-    return JSONResponse({"detail": detail}, 422)
-
-
-async def _bad_event(_: Request, error: EventError) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, 422)
-
-
-async def _unknown(_: Request, error: FuserecError) -> JSONResponse:
-    """A well-formed question fails only by naming what the model lacks."""
-    return JSONResponse({"detail": str(error)}, 404)

@@ -4,10 +4,11 @@ from base64 import b64decode
 from dataclasses import dataclass
 from hmac import compare_digest
 
-from starlette.responses import JSONResponse
+from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fuserec.errors import FuserecError
+from fuserec.serving.problems import problem
 
 
 def clean_token(token: str | None) -> str | None:
@@ -49,8 +50,8 @@ class RequireToken:
             return await self.app(scope, receive, send)
         # A browser answers the Basic challenge by asking for a password.
         challenge = 'Basic realm="fuserec", charset="UTF-8"' if path in ("", "/") else "Bearer"
-        problem = {"detail": "Send the server's token as 'Authorization: Bearer TOKEN', or as the password."}
-        await JSONResponse(problem, 401, {"WWW-Authenticate": challenge})(scope, receive, send)
+        message = "Send the server's token as 'Authorization: Bearer TOKEN', or as the password."
+        await problem(Request(scope), message, 401, {"WWW-Authenticate": challenge})(scope, receive, send)
 
 
 def _given_token(scope: Scope) -> bytes:
