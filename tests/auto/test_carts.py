@@ -128,6 +128,10 @@ def test_a_saved_model_completes_alike_and_an_update_learns_new_kits(rec, tmp_pa
     assert updated.info["settings"]["carts"] == rec.info["settings"]["carts"]
 
 
+def test_a_forgotten_item_completes_no_cart(rec):
+    assert set(ids(fuserec.forget(rec, items=[2]).complete([0], 2))) == {1, 3}
+
+
 def test_a_new_item_in_the_cart_is_completed_by_its_words():
     titles = [f"kit{item // 4} part{item}" for item in range(STAPLES)] + ["kit2 novelty"]
     catalogue = pa.table(
@@ -193,6 +197,7 @@ def test_the_command_gives_what_the_library_does(rec, run, tmp_path):
     assert told == "Ignored 1 unknown item in the cart: 'x'\n"
     assert "only the cart counts" in run("complete model 0 --user nobody")[1]
     (tmp_path / "carts.csv").write_text("basket,item\nb,0\na,4\nb,1\n")
+    assert "unknown item in the cart: 'carts.csv'" in run("complete model carts.csv")[1]
     rows, _ = run("complete model --baskets carts.csv -k 1")
     assert [(row["basket_id"], int(row["item_id"]) // 4) for row in rows] == [("b", 0), ("a", 1)]
 

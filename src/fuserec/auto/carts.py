@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from fuserec.selection.signals import Signals
     from fuserec.selection.validation import Validation
 
-FITTING_COST = Cost(1.0, 3.0)
+FITTING_COST = Cost(2.0, 4.0)
 
 
 class Carts(Settings):
@@ -44,11 +44,13 @@ class Carts(Settings):
             data: The whole log.
             seed: Fixes which carts are drawn.
         """
-        from fuserec.selection.carts import Lists, fit_carts
+        from fuserec.selection.carts import ModelLists, fit_carts
 
         if self.blend.weights or FITTING_COST.of(data) > selection.spare_seconds:
             return self
-        found = fit_carts(self.parts, Lists(selection.signals, selection.blend), validation, data, seed, name)
+        found = fit_carts(
+            self.parts, ModelLists(selection.signals, selection.blend), validation, data, seed, name
+        )
         if found is None:
             return self
         selection.summary["carts"] = found.summaries
@@ -63,7 +65,7 @@ class Carts(Settings):
             data: The log.
         """
         from fuserec.data.baskets import Baskets
-        from fuserec.selection.carts import Lists, basket_signals
+        from fuserec.selection.carts import ModelLists, basket_signals
 
-        baskets, lists = Baskets.of(data), Lists(signals, blend)
+        baskets, lists = Baskets.of(data), ModelLists(signals, blend)
         return lists if baskets is None else lists.with_carts(basket_signals(self.parts, baskets), self.blend)

@@ -7,6 +7,7 @@ from fuserec.cli.filtering import UserFilters
 from fuserec.cli.flags import Flag
 from fuserec.cli.queries import Count, Model, Output, check_output, plain_warnings, tell
 from fuserec.errors import FuserecError
+from fuserec.io.options import ReadOptions
 
 
 def complete(
@@ -19,6 +20,9 @@ def complete(
     output: Output = None,
     include_seen: Flag = False,
     only_seen: Flag = False,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
     filters: UserFilters = UserFilters(),
 ) -> None:
     """List what goes with a cart.
@@ -29,8 +33,12 @@ def complete(
         baskets: Many carts: a table with the columns basket, item and, if you know them, user.
         include_seen: Changes nothing, since what a user has had before competes here anyway.
         only_seen: List only what the user has had before.
+        encoding: That of --baskets, if it is neither UTF-8 nor that of the model's log.
+        separator: What stands between its cells, if that cannot be seen.
+        sheet: Its sheet, if it is a workbook.
     """
     from fuserec.cli.output import write
+    from fuserec.io.carts import read_carts
 
     if bool(items) == (baskets is not None):
         raise FuserecError("Say what to complete, in one way: the ids of a cart's items, or --baskets.")
@@ -41,5 +49,7 @@ def complete(
     rec = fuserec.load(model)
     if user is not None and rec.data.users.find([user])[0] < 0:
         tell(f"Not in the model, so only the cart counts: {user!r}")
+    layout = ReadOptions(encoding=encoding, separator=separator, sheet=sheet)
+    carts = list(items) if baskets is None else read_carts(baskets, rec.data.reading, layout)
     with plain_warnings():
-        write(rec.stream_completions(baskets or items, k, user=user, **keywords), output)
+        write(rec.stream_completions(carts, k, user=user, **keywords), output)

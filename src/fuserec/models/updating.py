@@ -57,7 +57,9 @@ def update(
     if not accept_new_ids:
         check_ids(rec.data, new)
     if new.catalogue is not None and rec.data.catalogue is None:
-        progress.say("The model was trained with no catalogue. Filters can use this one, but scores will not.")
+        progress.say(
+            "The model was trained with no catalogue. Filters can use this one, but scores will not."
+        )
     data = rec.data.merge(new)
     has_new_events = len(data.events) > len(rec.data.events)
     has_same_catalogue = data.catalogue is None or data.catalogue.equals(rec.data.catalogue)

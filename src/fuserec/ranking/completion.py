@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from fuserec.arrays import Floats, Ints, Mask, Rows
-from fuserec.data import Id, Ids, Interactions
+from fuserec.data import Events, Id, Ids, Interactions
 from fuserec.data.arrow import take
 from fuserec.data.baskets import Baskets
 from fuserec.errors import FuserecError
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from fuserec.ranking.recommender import Recommender
 
 CARTS_AT_ONCE = 2048  # each of which gets a copy of its user's events
-_NO_ID = pa.nulls(1, pa.string())
+_NO_ID, _NOBODY = pa.nulls(1, pa.string()), np.array([-1])
+_EMPTY, _ALONE, _WITH_USER = range(3)  # the ways to complete a cart
 
 
 class Request(NamedTuple):
@@ -68,7 +69,7 @@ def rank(
 ) -> tuple[Ints, Floats, Mask]:
     """As `Recommender.rank`, with a cart for each history. An empty one gets its user's own list."""
     scope = "seen" if scope == "seen" else "any"
-    ways = np.where(carts.sizes > 0, np.where(users.is_empty, _ALONE, _WITH_USER), _EMPTY)
+    ways = np.where(users.is_empty, _ALONE, _WITH_USER) * (carts.sizes > 0)
     distinct = set(ways.tolist())
     if len(distinct) == 1:
         return _rank_one_way(rec, distinct.pop(), users, carts, k, scope, constraints)
@@ -81,25 +82,26 @@ def rank(
     return items, scores, fallback
 
 
-_EMPTY, _ALONE, _WITH_USER = range(3)
-
-
 def _rank_one_way(
     rec: Recommender, way: int, users: Histories, carts: Rows, k: int, scope: Scope, constraints: Constraints
 ) -> tuple[Ints, Floats, Mask]:
     if way == _EMPTY:
         return rec.rank(users, k, scope, constraints)
-    pipeline = rec.pipelines["cart" if way == _ALONE else "user cart"]
-    histories = users.with_carts(carts, rec.data.last_time + 1)
+    if way == _ALONE:  # which reads no times or kinds, so the cart can be the whole history
+        pipeline = rec.pipelines["cart"]
+        histories = users._replace(events=Events(carts), rows=np.arange(carts.height)).barring(carts)
+    else:
+        pipeline, histories = rec.pipelines["user cart"], users.with_carts(carts, rec.data.last_time + 1)
     return *constraints.rank(pipeline, histories, k, scope), np.zeros(carts.height, bool)
 
 
 def _request(data: Interactions, source: Any, user: Id | None) -> Request:
     if isinstance(source, Interactions):
-        raise FuserecError(
-            "Give carts as a file or a frame of baskets and items, not as a log that was read."
-        )
-    if isinstance(source, CartTable) or requests.is_log(source, data.items):
+        raise FuserecError("Give carts as a file or a frame of baskets and items, not as a log.")
+    # A list is always of ids, even if files have those names.
+    if isinstance(source, CartTable) or (
+        not isinstance(source, list) and requests.is_log(source, data.items)
+    ):
         if user is not None:
             raise FuserecError("A table of carts names its own users. Give `user` only with one cart.")
         return _of_table(data, read_carts(source, data.reading))
@@ -108,9 +110,9 @@ def _request(data: Interactions, source: Any, user: Id | None) -> Request:
         raise FuserecError("A cart is a list of item ids. Give many carts as a table of baskets and items.")
     numbers = sorted({*requests.item_numbers(data.items, asked, "cart").tolist()} - {-1})
     items = Rows(np.array([0, len(numbers)]), np.array(numbers, np.int32))
-    return Request(
-        items, requests.of_history(data, user, ()) if user is None else requests.of_users(data, [user])
-    )
+    if user is not None:
+        return Request(items, requests.of_users(data, [user]))
+    return Request(items, Audience(Histories(data.events, _NOBODY, _NOBODY, data.end), _NO_ID))
 
 
 def _of_table(data: Interactions, table: CartTable) -> Request:

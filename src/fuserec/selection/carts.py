@@ -26,7 +26,8 @@ from fuserec.selection.part import Part
 from fuserec.selection.signals import Signal, Signals
 from fuserec.selection.validation import SHARE, Validation
 
-CARTS = 3000  # drawn from the held-out baskets
+FEWEST_CARTS, MOST_CARTS = 1000, 3000  # drawn from the held-out baskets: fewer, the larger the catalogue
+SCORES_A_CHECK = 3e8
 MOST_DRAWS = 4  # for each basket, on average
 MOST_GIVEN = 6  # items in a drawn cart
 FEWEST_BASKETS = 100  # below which fitted weights would be mostly luck
@@ -42,13 +43,13 @@ class BasketSignal(Signal):
     has_history_power = False
 
 
-class Lists(NamedTuple):
+class ModelLists(NamedTuple):
     """A model's tables, and the blend of its lists."""
 
     signals: Signals
     blend: Blend
 
-    def with_carts(self, baskets: Signals, given: Blend) -> Lists:
+    def with_carts(self, baskets: Signals, given: Blend) -> ModelLists:
         """With the tables of baskets and the two lists for carts. Weights that are not given are priors."""
         signals = {name: _reading_carts(signal) for name, signal in self.signals.items()}
         cart = given.weights.get("cart") or _priors(baskets) | self.borrowed_for_cart()
@@ -57,7 +58,7 @@ class Lists(NamedTuple):
             weights=self.blend.weights | {"cart": cart, "user cart": user_cart},
             item_powers=self.blend.item_powers | given.item_powers,
         )
-        return Lists({**signals, **baskets}, blend)
+        return ModelLists({**signals, **baskets}, blend)
 
     def borrowed_for_cart(self) -> Weights:
         """Each table reads the cart about as much as it reads a history."""
@@ -73,14 +74,14 @@ class Lists(NamedTuple):
         weights = self.blend.weights.get("any") or self.blend.first_weights
         return {key: BORROWED * weight for key, weight in weights.items() if weight}
 
-    def fixed(self) -> Lists:
-        """With the tables as they are served, so that fitting moves only their weights."""
+    def fixed(self) -> ModelLists:
+        """With the tables as they are served. Like those of rules, they have no powers left to fit."""
         signals = {
             name: replace(signal, table=signal.scaled(name, self.blend), rule=name)
             for name, signal in self.signals.items()
             if name in self.blend.parts
         }
-        return Lists(signals, self.blend)
+        return ModelLists(signals, self.blend)
 
 
 class FittedCarts(NamedTuple):
@@ -96,7 +97,12 @@ def basket_signals(parts: Mapping[str, Part], baskets: Baskets) -> dict[str, Sig
 
 
 def fit_carts(
-    parts: Mapping[str, Part], lists: Lists, validation: Validation, data: Interactions, seed: int, name: str
+    parts: Mapping[str, Part],
+    lists: ModelLists,
+    validation: Validation,
+    data: Interactions,
+    seed: int,
+    name: str,
 ) -> FittedCarts | None:
     """None if the log has too few baskets.
 
@@ -109,18 +115,18 @@ def fit_carts(
         name: The model's, which its scores go under.
     """
     rng = np.random.default_rng(seed)
-    train = validation.train
-    earlier, later = Baskets.of(train), validation.held and Baskets.of(validation.held)
-    if earlier and later and validation.held and validation.by != "random":
-        rows = _renumbered(later.log, train)
-        users = train.users.find(validation.held.users)[later.users]
-        if np.count_nonzero(rows.sizes > 1) >= FEWEST_BASKETS:
+    train, held = validation.train, validation.held
+    later = None if held is None or validation.by == "random" else Baskets.of(held)
+    if held is not None and later is not None:
+        rows, earlier = _renumbered(later.log, train), Baskets.of(train)
+        if earlier is not None and np.count_nonzero(rows.sizes > 1) >= FEWEST_BASKETS:
+            users = train.users.find(held.users)[later.users]
             return _fit(basket_signals(parts, earlier), lists.fixed(), train, rows, users, rng, name)
     return _fit_alone(parts, lists, data, rng, name)
 
 
 def _fit_alone(
-    parts: Mapping[str, Part], lists: Lists, data: Interactions, rng: np.random.Generator, name: str
+    parts: Mapping[str, Part], lists: ModelLists, data: Interactions, rng: np.random.Generator, name: str
 ) -> FittedCarts | None:
     """Where the validation cuts baskets, as when nobody returns, only their own tables can be judged."""
     baskets = Baskets.of(data)
@@ -133,14 +139,16 @@ def _fit_alone(
     is_later[order[-round(SHARE * len(order)) :]] = True
     earlier, rows = baskets.select(~is_later), baskets.select(is_later).log.pairs
     nobody = np.full(rows.height, -1)
-    fitted = _fit(basket_signals(parts, earlier), Lists({}, Blend()), earlier.log, rows, nobody, rng, name)
+    fitted = _fit(
+        basket_signals(parts, earlier), ModelLists({}, Blend()), earlier.log, rows, nobody, rng, name
+    )
     cart = fitted.blend.weights["cart"] | lists.borrowed_for_cart()
     return fitted._replace(blend=fitted.blend.with_settings(weights={"cart": cart}))
 
 
 def _fit(
     baskets: Signals,
-    lists: Lists,
+    lists: ModelLists,
     train: Interactions,
     held: Rows,
     users: Ints,
@@ -174,7 +182,8 @@ def drawn_carts(train: Interactions, baskets: Rows, users: Ints, rng: np.random.
     A shop asks whenever an item is added, so a larger basket is drawn more often.
     """
     states = np.clip(baskets.sizes - 1, 0, MOST_GIVEN)
-    count = min(CARTS, MOST_DRAWS * int(np.count_nonzero(states)))
+    wanted = int(np.clip(SCORES_A_CHECK / len(train.items), FEWEST_CARTS, MOST_CARTS))
+    count = min(wanted, MOST_DRAWS * int(np.count_nonzero(states)))
     drawn = np.sort(rng.choice(baskets.height, count, p=states / states.sum()))
     rows, sizes = baskets.take(drawn), rng.integers(1, states[drawn] + 1)
     owners = rows.owners()
