@@ -13,6 +13,7 @@ from docstring_parser.attrdoc import AttributeDocstrings
 
 import fuserec
 import fuserec.models
+from fuserec.auto.carts import Carts
 from fuserec.ops import Plain
 from fuserec.settings import Settings
 
@@ -24,6 +25,7 @@ class that introduces it. A model lists only the settings that it adds or gives 
 
 MODELS = [f"fuserec.{name}" for name in sorted(dir(fuserec)) if name in fuserec.models.__all__]
 PARTS = [type(part) for part in fuserec.Auto().parts.values() if not isinstance(part, fuserec.Model)]
+BASKET_PARTS = [type(part).__name__ for part in Carts().parts.values()]
 SECTIONS = {
     "Reading": ["fuserec.read", "fuserec.io.options.ReadOptions", "fuserec.Interactions"],
     "Fitting": [
@@ -52,6 +54,7 @@ SECTIONS = {
         *(path for path in MODELS if path not in ("fuserec.Model", "fuserec.Trained", "fuserec.update")),
     ],
     "Parts": ["fuserec.Part", *dict.fromkeys(f"{kind.__module__}.{kind.__name__}" for kind in PARTS)],
+    "Carts": ["fuserec.auto.carts.Carts", *(f"fuserec.models.together.{name}" for name in BASKET_PARTS)],
     "Extending": [
         "fuserec.ranking.Factors",
         "fuserec.ranking.Neighbours",
