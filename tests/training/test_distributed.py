@@ -85,12 +85,20 @@ def test_every_process_ends_with_the_model_of_one(name, alone, ranks):
     assert first.equal(second)
 
 
+def test_the_default_model_is_shared_among_the_processes(log, ranks):
+    wanted, (first, second) = cases.default_model(fuserec.read(log)), (found["auto"] for found in ranks)
+    torch.testing.assert_close(first["ridge"], wanted["ridge"])
+    assert first["scores"].equal(second["scores"])
+    assert first["score"] == pytest.approx(wanted["score"], rel=0.03)
+
+
 @pytest.mark.parametrize(
     ("case", "message"),
     [
         ("seeds", "different logs, settings or seeds"),
         ("logs", "different logs, settings or seeds"),
         ("model", "SimGCL cannot be trained by several processes"),
+        ("budget", "cannot share a time budget"),
         ("dim", "2 processes cannot share 7 columns"),
         ("memory", "Each of the 2 processes needs about"),
     ],

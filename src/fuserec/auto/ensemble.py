@@ -173,9 +173,7 @@ class Ensemble(Model):
 
     def _plan(self, data: Interactions, run: Run) -> Choice[Self]:
         if rank_and_size()[1] > 1:
-            raise FuserecError(
-                f"{self.name} runs in one process. For several, use --model hfgcl or lightgcn."
-            )
+            self._check_distributed(data, run)
         if not _any_costly(self.resolved(data).parts) and not self.blend.weights:
             fields = type(self).model_fields
             names = [name for name, field in fields.items() if getattr(field.default, "cost", None)]
@@ -187,6 +185,17 @@ class Ensemble(Model):
                 return Choice(self.unvalidated(data))
             run = replace(run, deadline=min(run.deadline, time.monotonic() + self.time_budget))
         return super()._plan(data, run)
+
+    def _check_distributed(self, data: Interactions, run: Run) -> None:
+        """Every process must take the same steps, or one would wait for ever."""
+        from fuserec.training.distributed import ProcessGroup
+
+        if self.time_budget is not None:
+            raise FuserecError("Several processes cannot share a time budget. Leave out --time-budget.")
+        if not ProcessGroup.of_hosts().agree(
+            f"{data.fingerprint} {data.events.fingerprint} {run.seed} {self}"
+        ):
+            raise FuserecError("The processes were given different logs, settings or seeds.")
 
     def _given(self, name: str) -> set[str]:
         """The settings of a part that validation must leave alone."""

@@ -36,7 +36,7 @@ class Spectral(Part):
         pairs, roots = data.pairs, np.sqrt(data.item_degrees, dtype=np.float32)
         values = 1 / (np.sqrt(pairs.sizes, dtype=np.float32).repeat(pairs.sizes) * roots[pairs.indices])
         vectors = right_singular_vectors(pairs.to_scipy(len(roots), values), self.rank)
-        return Factors(vectors * roots[:, None], vectors / roots[:, None])
+        return Factors(vectors * roots[:, None], vectors * np.reciprocal(roots)[:, None])
 
     def scales_to(self, data: Interactions) -> bool:
         """On a large catalogue a few directions add little, and would slow every query."""

@@ -177,6 +177,11 @@ class Plain:
         deviation = (moments.second * rates[1]).sqrt_().add_(EPSILON)
         values.addcdiv_(moments.first * -rates[0], deviation)
 
+    @property
+    def records_steps(self) -> bool:
+        """Whether `repeatable` records a step and replays it."""
+        return False
+
     def repeatable(self, step: Callable[..., Tensor], generator: torch.Generator) -> Callable[..., Tensor]:
         """`step`, ready to be called many times with tensors of the same shapes.
 

@@ -18,6 +18,7 @@ from fuserec.selection.blend import Blend, part_of
 from fuserec.selection.signals import HISTORY_POWER, NEW_ITEM_POWER, Signals, scorers, with_priors
 from fuserec.selection.softmax import SHARPNESS, Shortlists
 from fuserec.selection.validation import DEPTH, evenly
+from fuserec.training.sharing import from_first
 
 LISTED = 64
 MOST_LIST_TERMS = 250_000  # lists times terms, past which more lists only cost time
@@ -50,14 +51,14 @@ def fit_blend(
         lists = holdout.lists(scorer, LISTED if left else DEPTH, ranker)
         tried.append(Blended(holdout.ndcg(lists, DEPTH), blend))
         # A list teaches something only if it has a hit and a rival.
-        useful = np.flatnonzero(holdout.hits(lists).any(1) & (lists[:, 1:] >= 0).any(1))
-        useful = evenly(useful, MOST_LIST_TERMS / len(scorer.terms))
+        is_useful = holdout.hits(lists).any(1) & (lists[:, 1:] >= 0).any(1)
+        useful = evenly(np.flatnonzero(is_useful), MOST_LIST_TERMS / len(scorer.terms))
         if not left or not len(useful):
             break
         objective = Objective(signals, blend, scorer, holdout.take(useful), lists[useful], powers)
         with one_blas_thread():
             blend = objective.best_blend()
-    return max(tried, key=lambda one: one.score)
+    return from_first(max(tried, key=lambda one: one.score))
 
 
 class Power(NamedTuple):

@@ -9,7 +9,8 @@ import hashlib
 import os
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -22,6 +23,7 @@ from fuserec.training.run import rank_and_size
 
 TIMEOUT = timedelta(minutes=30)  # for a process that has gone silent; one that has died is seen at once
 ROWS_A_MESSAGE = 1 << 16
+T = TypeVar("T")
 
 
 def own_device(device: str) -> str:
@@ -51,13 +53,19 @@ class ProcessGroup:
         self.rank, self.size = rank_and_size()
         if self.size > 1 and not dist.is_initialized():
             try:
-                dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=TIMEOUT)
+                has_nccl = torch.cuda.is_available() and dist.is_nccl_available()
+                dist.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo", timeout=TIMEOUT)
             except (RuntimeError, ValueError) as error:
                 raise FuserecError(
                     f"WORLD_SIZE is {self.size}, but process {self.rank} could not join the others. "
                     f"Start them with torchrun, or unset WORLD_SIZE and RANK to train alone. ({error})"
                 ) from None
             atexit.register(dist.destroy_process_group)
+
+    @classmethod
+    def of_hosts(cls) -> "ProcessGroup":
+        """For exchanges between the processes' main memories."""
+        return cls(torch.device("cpu"))
 
     def columns(self, dim: int) -> slice:
         """The columns that this process owns.
@@ -124,6 +132,16 @@ class ProcessGroup:
             return value
         own = torch.tensor([value], dtype=torch.float64, device=self.device)
         return float(self._all_gather(own).min())
+
+    def first(self, value: T) -> T:
+        """The first process's value.
+
+        Args:
+            value: This process's own.
+        """
+        values = [value]
+        self._call(partial(dist.broadcast_object_list, src=0, device=self.device), values)
+        return values[0]
 
     def barrier(self) -> None:
         """Wait until every process has come here."""

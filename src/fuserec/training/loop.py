@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,7 @@ from fuserec.errors import FuserecError
 from fuserec.ops.plain import Moments, Plain
 from fuserec.ops.tuned import Tuned
 from fuserec.ranking import Ranker, Scorer
-from fuserec.training import memory, vectors
+from fuserec.training import memory, rehearsal, vectors
 from fuserec.training.batches import Batches
 from fuserec.training.checkpoints import Checkpoints
 from fuserec.training.distributed import ProcessGroup, own_device
@@ -69,12 +70,16 @@ class Trainer:
         method: The settings, encoder and loss.
         data: The log to train on.
         run: The seed, the device and the other options of the fit.
+        rehearse: Check a recorded step against the plain one first.
     """
 
-    def __init__(self, method: Method, data: Interactions, run: Run) -> None:
+    def __init__(self, method: Method, data: Interactions, run: Run, rehearse: bool = True) -> None:
         self.method = method
         self.run = run
         self.ops, self.group = check_feasible(method, data, run)
+        is_recorded = self.ops.records_steps and self.group.size == 1
+        if rehearse and is_recorded and not rehearsal.passes(method, run, partial(Trainer, rehearse=False)):
+            self.ops, self.group = check_feasible(method, data, replace(run, kernels="plain"))
         device = self.ops.device
         self._on_device = partial(_on, device)
         with self._on_device():

@@ -10,20 +10,27 @@ from fuserec import progress
 from fuserec.arrays import Floats, Ints, Rows
 from fuserec.ranking import Neighbours
 from fuserec.ranking.tables import unit_rows
+from fuserec.training.run import rank_and_size
+from fuserec.training.sharing import add_up, from_first
 
 Solve = Callable[[Ints], tuple[Ints, Floats]]
 """Gives the items that a group is regressed on, with the group last, and each member's row of weights."""
 
 
 def in_blocks(pairs: Rows, degrees: Floats, solve: Solve, k: int, support: int, seconds: float) -> Neighbours:
-    """Each item keeps the k weights into it that matter most. A TimeoutError says that time would run out."""
+    """Each item keeps the k weights into it that matter most. A TimeoutError says that time would run out.
+
+    Under torchrun, the groups are dealt among the processes.
+    """
     began, count = time.monotonic(), len(degrees)
     k = min(k, support, count)
     groups: list[Ints] = [np.arange(count)]
     if support < count:
         groups = list(_groups(groups[0], _sketch(pairs.to_scipy(count), degrees), max(support // 4, 1)))
-    sources, values = np.empty((count, k), np.int32), np.empty((count, k), np.float32)
-    with progress.bar("Relating items", count, " items") as bar:
+    rank, processes = rank_and_size()
+    groups = from_first(groups)[rank::processes]
+    sources, values = np.zeros((count, k), np.int32), np.zeros((count, k), np.float32)
+    with progress.bar("Relating items", sum(map(len, groups)), " items") as bar:
         for done, group in enumerate(groups):
             if done > len(groups) // 8 and (time.monotonic() - began) * len(groups) / done > seconds:
                 raise TimeoutError
@@ -32,6 +39,7 @@ def in_blocks(pairs: Rows, degrees: Floats, solve: Solve, k: int, support: int, 
             best = np.argpartition(np.abs(weights) * -np.sqrt(degrees[items]), k - 1)[:, :k]
             sources[group], values[group] = items[best], np.take_along_axis(weights, best, 1)
             bar.update(len(group))
+    add_up(sources, values)
     by_target = Rows(np.arange(count + 1) * k, sources.ravel()).to_scipy(count, values.ravel())
     by_target.eliminate_zeros()
     return Neighbours.sparse(by_target.T)

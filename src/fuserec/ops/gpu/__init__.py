@@ -114,6 +114,10 @@ class Gpu(Tuned):
             1024,
         )
 
+    @property
+    def records_steps(self) -> bool:
+        return True
+
     def repeatable(self, step: Callable[..., Tensor], generator: torch.Generator) -> Callable[..., Tensor]:
         return Replay(step, generator)
 
