@@ -15,7 +15,7 @@ class Auto(Ensemble):
     """Learns tastes, order, trends, repeats and content, with validated weights and trees.
 
     Validation leaves alone whatever is given. A part that is None is left out, and so is one that the log
-    cannot feed. The parts are tried in this order, which is that of their cost.
+    cannot feed. The parts are tried in this order, which is roughly that of their cost.
     """
 
     name = "auto"
@@ -31,11 +31,11 @@ class Auto(Ensemble):
     new_items: NewItems | None = NewItems()
     transitions: Transitions | None = Transitions()
     walk: Walk | None = Walk()
-    shared_words: SharedWords | None = SharedWords()
     nearby: Nearby | None = Nearby()
     nearby_vectors: NearbyVectors | None = NearbyVectors()
     ridge: Ridge | None = Ridge()
-    content_vectors: ContentVectors | None = ContentVectors()
     forward: Forward | None = Forward()
     spectral: Spectral | None = Spectral()
+    shared_words: SharedWords | None = SharedWords()
+    content_vectors: ContentVectors | None = ContentVectors()
     hfgcl: HFGCL | None = HFGCL(preset="fast")

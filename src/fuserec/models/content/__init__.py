@@ -38,7 +38,7 @@ class Content(Part):
 
 
 class SharedWords(Content):
-    """The cosines of TF-IDF, over the words of text, the categories, the tags and the ranges of numbers."""
+    """Squared cosines of TF-IDF, over words, categories, tags and the ranges of numbers."""
 
     cost = Cost(0.5, 2.0)
 
@@ -49,7 +49,8 @@ class SharedWords(Content):
         from fuserec.models.content.links import links
         from fuserec.models.content.tfidf import TfIdf
 
-        return TfIdf.of(data, links(data)).cosines(data.is_new, kept_weights(self.neighbours, data))
+        cosines = TfIdf.of(data, links(data)).cosines(data.is_new, kept_weights(self.neighbours, data))
+        return cosines._replace(weights=cosines.weights**2)  # one close match says more than many loose ones
 
     def suits(self, data: Interactions) -> bool:
         return data.catalogue is not None and len(data.catalogue.words.columns) > 0
