@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from fuserec.training.loop import Trainer
 
 ROUNDS = 4  # of one step each. The first is run as usual, and the second is recorded.
-MOST_ERROR = 0.4  # of the parameters' change. Methods that draw noise draw it differently.
+MOST_ERROR = 0.15  # of the change in the vectors. Rounding and other draws of noise make up to 0.05.
 
 Start = Callable[[Method, Interactions, Run], "Trainer"]
 _verdicts: dict[tuple[type, int, str], bool] = {}
