@@ -8,12 +8,13 @@ import pyarrow.compute as pc
 
 from fuserec.arrays import Ints, Mask
 from fuserec.data import Interactions
-from fuserec.data.arrow import take, text_array, text_scalar, to_numpy
+from fuserec.data.arrow import take, text_array, text_scalar, to_numpy, where_true
 from fuserec.data.catalogue import Column
 from fuserec.ranking.facets import Facet
 
 MOST_WORDS = 20
 COMMON = 8  # values of a column that are offered as filters
+FEW = 0.25  # the share of matches below which it pays to copy them out for the next word
 REFINED = 5000  # of the most popular matches, among which those with whole words come first
 
 
@@ -25,14 +26,12 @@ class Finder:
 
     def items(self, query: str) -> Ints:
         """Those that hold every word, in any order. The best match is first, and then the most popular."""
-        places, texts = np.arange(len(self._texts)), self._texts
         words = _words(query)
-        for word in words:
-            holds = pc.match_substring_regex(texts, _literal(word))
-            places, texts = places[to_numpy(holds)], texts.filter(holds)
-        starts = np.zeros(min(len(places), REFINED))
+        places = _holding(self._texts, words)
+        first = take(self._texts, places[:REFINED])
+        starts = np.zeros(len(first))
         for word in words:  # so "red" is likelier to mean RED than COVERED
-            starts += to_numpy(pc.match_substring_regex(texts[:REFINED], rf"(^|[^\pL\pN]){_literal(word)}"))
+            starts += to_numpy(pc.match_substring_regex(first, rf"(^|[^\pL\pN]){_literal(word)}"))
         places[:REFINED] = places[np.argsort(-starts, kind="stable")]
         return _with_first(self._data.items.find([query]), self._by_popularity[places])
 
@@ -98,6 +97,16 @@ def _words(query: str) -> list[str]:
     """The longest first, as it leaves the fewest items for the others."""
     words = dict.fromkeys(_folded(text_array([query]))[0].as_py().split()[:MOST_WORDS])
     return sorted(words, key=len, reverse=True)
+
+
+def _holding(texts: pa.Array, words: list[str]) -> Ints:
+    """Which texts hold every word."""
+    places, holds = np.arange(len(texts)), np.ones(len(texts), bool)
+    for word in words:
+        if np.count_nonzero(holds) < FEW * len(holds):
+            places, texts, holds = places[holds], where_true(texts, holds), holds[holds]
+        holds &= to_numpy(pc.match_substring_regex(texts, _literal(word)))  # quicker than match_substring
+    return places[holds]
 
 
 def _literal(word: str) -> str:
