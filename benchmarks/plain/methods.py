@@ -46,6 +46,18 @@ class LightCCF(Method):
         return bpr(user, item, e[j]) + self.s.contrast_weight * aggregation + self.reg(u, i, j)
 
 
+def among_rivals(method, to_users, to_items, layer, u, i):
+    """Each pair's InfoNCE for its user and its item. In a batch, each gets the mean over distinct nodes."""
+    tau, losses = method.s.temperature, []
+    for anchors, nodes, everyone in ((to_users, u, layer[: method.m]), (to_items, i, layer[method.m :])):
+        if method.s.rivals == "all":
+            losses.append(nce(anchors, layer[nodes], everyone, tau))
+        else:
+            first = ~(nodes[:, None] == nodes).tril(-1).any(1)
+            losses.append(in_batch(anchors[first], layer[nodes[first]], tau).expand(len(nodes)))
+    return losses
+
+
 class SGL(Method):
     def begin_epoch(self, epoch):
         hops = self.s.layers
@@ -62,9 +74,9 @@ class SGL(Method):
         return self.normalised(self.pairs[:, self.random.subset(edges, int((1 - rho) * edges))])
 
     def loss(self, u, i, j):
-        e, tau = self.final(), self.s.temperature
+        e = self.final()
         a, b = (mean(self.layers(graphs)) for graphs in self.views)
-        cl = (nce(a[u], b[u], b[: self.m], tau) + nce(a[i], b[i], b[self.m :], tau)).mean()
+        cl = sum(among_rivals(self, a[u], a[i], b, u, i)).mean()
         return bpr(e[u], e[i], e[j]) + self.s.contrast_weight * cl + self.reg(u, i, j)
 
 
@@ -97,7 +109,7 @@ class NCL(Method):
     def loss(self, u, i, j):
         s, layers, tau = self.s, self.layers(), self.s.temperature
         e, e0, e2 = mean(layers), layers[0], layers[2]
-        users, items = nce(e2[u], e0[u], e0[: self.m], tau), nce(e2[i], e0[i], e0[self.m :], tau)
+        users, items = among_rivals(self, e2[u], e2[i], e0, u, i)
         loss = bpr(e[u], e[i], e[j]) + s.contrast_weight * (users + s.item_weight * items).sum()
         for (centroids, nearest), nodes, first in zip(self.prototypes, (u, i), (0, self.m), strict=False):
             own = centroids[nearest[nodes - first]]
@@ -111,8 +123,7 @@ class CGCL(Method):
         e, (e0, e1, e2) = mean(layers), layers[:3]
 
         def term(to_users, to_items, layer):
-            users = nce(to_users, layer[u], layer[: self.m], s.temperature)
-            items = nce(to_items, layer[i], layer[self.m :], s.temperature)
+            users, items = among_rivals(self, to_users, to_items, layer, u, i)
             return (s.user_share * users + (1 - s.user_share) * items).sum()
 
         return (

@@ -32,6 +32,9 @@ CASES = {
     "bigcf": models.BIGCF(intents=7),
     "lightccf": models.LightCCF(temperature=0.15, contrast_weight=0.6),
 }
+CASES |= {
+    f"{name} in batches": CASES[name].with_settings(rivals="batch") for name in ("sgl ed", "ncl", "cgcl")
+}
 
 
 class Draws:

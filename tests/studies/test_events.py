@@ -10,7 +10,7 @@ from fuserec.datasets.synthetic import shop
 from fuserec.studies.folder import Folder
 from tests.auto import planting
 
-UNTRAINED = "mf:epochs=1,learning_rate=1e-9,label=untrained"
+UNTRAINED = "mf:epochs=1,learning_rate=1e-9,spectral_rounds=0,l2=0,label=untrained"
 
 compare = partial(fuserec.compare, seeds=1, device="cpu", report=False, split="last")
 

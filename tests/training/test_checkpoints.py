@@ -71,7 +71,11 @@ def test_every_model_resumes_to_the_unbroken_one(kind, data, tmp_path, steps):
 
 @pytest.mark.parametrize(
     "model",
-    [BRIEF, models.LightGCN(epochs=12, patience=2, learning_rate=0.1), Auto(hfgcl=BRIEF, ridge=None)],
+    [
+        BRIEF,
+        models.LightGCN(epochs=12, patience=2, learning_rate=0.1, l2=1e-4),
+        Auto(hfgcl=BRIEF, ridge=None),
+    ],
     ids=["preset", "validation", "default"],
 )
 def test_a_fit_resumes_from_any_stage(model, data, tmp_path, steps):

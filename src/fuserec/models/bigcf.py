@@ -32,7 +32,7 @@ class BIGCF(Contrastive):
         return [0.0] + [1.0] * self.layers
 
     def prepare(self, net: Network) -> None:
-        net.fill_xavier()
+        super().prepare(net)
         bound = (6 / (self.dim + self.intents)) ** 0.5
         net.add("intents", (2 * net.uniform(2, self.dim, self.intents) - 1) * bound)
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fuserec.models.adapting import ScaledSteps
-from fuserec.training.method import ContrastWeight, Epochs, Temperature, TwoHops
+from fuserec.models.adapting import Baseline
+from fuserec.training.method import ContrastWeight, Epochs, Rivals, Temperature, TwoHops
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from fuserec.training.network import Network
 
 
-class CGCL(ScaledSteps):
+class CGCL(Baseline):
     """LightGCN, with three contrasts between layers 0, 1 and 2, each against all users or all items."""
 
     name = "cgcl"
-    views = 3
+    views = 4
     on_benchmarks = {"amazon-book": {"user_share": 0.6}, "gowalla": {"user_share": 0.4}}
+    quick = {"rivals": "batch"}
 
     layers: TwoHops = 3
     epochs: Epochs = 50
@@ -32,17 +33,22 @@ class CGCL(ScaledSteps):
     """λ3, the weight of layer 2 against the partner's layer 1."""
     user_share: float = Field(0.5, ge=0, le=1)
     """The share of each term that is contrasted among users."""
+    rivals: Rivals = "all"
 
     def encode(self, net: Network, nodes: Tensor) -> Tensor:
-        return net.propagate([self.mix, self.layer(1), self.layer(2)], nodes)
+        layers = (1, 2) if self.rivals == "all" else (1, 2, 0)
+        return net.propagate([self.mix, *map(self.layer, layers)], nodes)
 
     def loss(self, net: Network, nodes: Tensor, views: Tensor) -> Tensor:
-        (final, first, second), pairs, tau = views, nodes[:2], self.temperature
-        all_first = net.propagate([self.layer(1)]).squeeze(0)
+        (final, first, second, *own), pairs, tau = views, nodes[:2], self.temperature
+        if self.rivals == "batch":
+            nce, keys = net.nce_batch, (own[0][:2], first[:2])
+        else:
+            nce, keys = net.nce_all, (net.table, net.propagate([self.layer(1)]).squeeze(0))
         users, items = (
-            self.contrast_weight * net.nce_all(second[:2], pairs, net.table, tau)
-            + self.candidate_weight * net.nce_all(first[:2].flip(0), pairs, net.table, tau)
-            + self.neighbour_weight * net.nce_all(second[:2].flip(0), pairs, all_first, tau)
+            self.contrast_weight * nce(second[:2], pairs, keys[0], tau)
+            + self.candidate_weight * nce(first[:2].flip(0), pairs, keys[0], tau)
+            + self.neighbour_weight * nce(second[:2].flip(0), pairs, keys[1], tau)
         )
         contrasts: Tensor = items.lerp(users, self.user_share)
         return net.bpr(final) + nodes.shape[-1] * contrasts  # summed over a batch

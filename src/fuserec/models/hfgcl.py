@@ -58,6 +58,7 @@ class HFGCL(Trained, Part):
     name = "hfgcl"
     presets = ("paper", "fast")
     splits_columns = True
+    start_deviation = 0.004
     on_benchmarks = {"amazon-book": {"batch_size": 4096}, "tmall": {"batch_size": 4096}}
     cost = Cost(2.0, 3.0)
     prior_weight = 1.0
@@ -73,8 +74,6 @@ class HFGCL(Trained, Part):
     """α, the user's share of the fused anchor."""
     contrast: Literal["fusion", "pair", "self", "pair+self", "none"] = "fusion"
     """The contrastive loss. All but fusion are the paper's ablations."""
-    spectral_rounds: int = Field(0, ge=0, le=1000)
-    """Start from vectors smoothed over the graph this many times, and not from Xavier's."""
 
     @model_validator(mode="after")
     def _check_layers(self) -> Self:
@@ -104,11 +103,6 @@ class HFGCL(Trained, Part):
     def carried(self) -> float:
         # The contrastive loss ignores lengths, which would grow with each update until steps had no effect.
         return 0.7 if self.contrast != "none" and self.contrast_weight else 1.0
-
-    def prepare(self, net: Network) -> None:
-        from fuserec.training.start import spectral
-
-        return spectral(net, 0.004, self.spectral_rounds) if self.spectral_rounds else net.fill_xavier()
 
     @property
     def mix(self) -> list[float]:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fuserec.models.adapting import ScaledSteps
-from fuserec.training.method import ContrastWeight, Epochs, Temperature, TwoHops
+from fuserec.models.adapting import Baseline
+from fuserec.training.method import ContrastWeight, Epochs, Rivals, Temperature, TwoHops
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -15,12 +15,13 @@ if TYPE_CHECKING:
     from fuserec.training.network import Network
 
 
-class NCL(ScaledSteps):
+class NCL(Baseline):
     """LightGCN, with each node drawn to its own second layer and to the centre of its cluster."""
 
     name = "ncl"
     views = 3
     on_benchmarks = {"amazon-book": {"item_weight": 0.8, "l2": 1e-6}}
+    quick = {"rivals": "batch", "warmup": 1, "clusters": 250}
 
     layers: TwoHops = 3
     epochs: Epochs = 100
@@ -34,6 +35,7 @@ class NCL(ScaledSteps):
     """k, for users and for items alike."""
     warmup: int = Field(20, ge=0)
     """The epochs before the prototype term joins."""
+    rivals: Rivals = "all"
 
     def begin_epoch(self, net: Network, epoch: int) -> None:
         if epoch >= self.warmup:
@@ -44,7 +46,10 @@ class NCL(ScaledSteps):
 
     def loss(self, net: Network, nodes: Tensor, views: Tensor) -> Tensor:
         (final, own, second), tau = views, self.temperature
-        users, items = net.nce_all(second[:2], nodes[:2], net.table, tau)
+        if self.rivals == "batch":
+            users, items = net.nce_batch(second[:2], nodes[:2], own[:2], tau)
+        else:
+            users, items = net.nce_all(second[:2], nodes[:2], net.table, tau)
         loss: Tensor = self.contrast_weight * (users + self.item_weight * items)
         for side, (centroids, nearest) in enumerate(net.notes.get("clusters", ())):
             chosen = nearest[nodes[side] - net.sides[side].start]

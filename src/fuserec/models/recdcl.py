@@ -6,22 +6,21 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from fuserec.models.adapting import ScaledSteps
-from fuserec.settings import Values
+from fuserec.models.adapting import Baseline
 from fuserec.training.method import L2, ContrastWeight, Dim, Epochs, Layers
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from fuserec.data import Interactions
     from fuserec.training.network import Network
 
 
-class RecDCL(ScaledSteps):
+class RecDCL(Baseline):
     """No negatives: a user's and an item's features are made to correlate, and each predicts the other."""
 
     name = "recdcl"
     on_benchmarks = {"yelp2018": {"uniformity_weight": 5.0, "contrast_weight": 1.0, "momentum": 0.1}}
+    quick = {"dim": 64, "learning_rate": 0.01}
 
     dim: Dim = 2048
     layers: Layers = 2
@@ -35,12 +34,12 @@ class RecDCL(ScaledSteps):
     momentum: float = Field(0.3, ge=0, le=1)
     """m, the share of a target that is the node's vector when it was last seen."""
 
-    def defaults_for(self, data: Interactions) -> Values:
-        return {**super().defaults_for(data), **({} if self.preset else {"dim": 256})}
+    def fill_randomly(self, net: Network) -> None:
+        net.fill_xavier(normal=True)
 
     def prepare(self, net: Network) -> None:
         dim = self.dim
-        net.fill_xavier(normal=True)
+        super().prepare(net)
         net.add(
             "maps", (2 * net.uniform(4, dim, dim) - 1) / dim**0.5
         )  # the projector's three and the predictor

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from fuserec.models.adapting import Contrastive
-from fuserec.training.method import ContrastWeight, Epochs, Temperature
+from fuserec.training.method import ContrastWeight, Epochs, Rivals, Temperature
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -20,8 +20,9 @@ class SGL(Contrastive):
     """LightGCN, and agreement between two corrupted copies of the graph."""
 
     name = "sgl"
-    views = 2
+    views = 3
     on_benchmarks = {"amazon-book": {"contrast_weight": 0.5}}
+    quick = {"rivals": "batch"}
 
     epochs: Epochs = 18
     temperature: Temperature = 0.2
@@ -30,6 +31,7 @@ class SGL(Contrastive):
     """Drop edges (ed), nodes (nd), or other edges at each hop (rw)."""
     dropout: float = Field(0.1, ge=0, lt=1)
     """ρ, the share that is dropped."""
+    rivals: Rivals = "all"
 
     def begin_epoch(self, net: Network, epoch: int) -> None:
         hops = max(self.layers, 1)
@@ -45,14 +47,14 @@ class SGL(Contrastive):
         return graph.subgraph(by_user & items[graph.indices[: graph.pairs] - graph.users])
 
     def encode(self, net: Network, nodes: Tensor) -> Tensor:
-        return net.cat(
-            [net.propagate([self.mix], nodes, graphs) for graphs in (None, net.notes["graphs"][0])]
-        )
+        copies = net.notes["graphs"][: 1 if self.rivals == "all" else 2]
+        return net.cat([net.propagate([self.mix], nodes, graphs) for graphs in (None, *copies)])
 
     def loss(self, net: Network, nodes: Tensor, views: Tensor) -> Tensor:
-        clean, first = views
-        second = net.propagate([self.mix], graphs=net.notes["graphs"][1]).squeeze(0)
-        return (
-            net.bpr(clean)
-            + self.contrast_weight * net.nce_all(first[:2], nodes[:2], second, self.temperature).sum()
-        )
+        clean, first, *second = views
+        if self.rivals == "batch":
+            agreement = net.nce_batch(first[:2], nodes[:2], second[0][:2], self.temperature)
+        else:
+            everyone = net.propagate([self.mix], graphs=net.notes["graphs"][1]).squeeze(0)
+            agreement = net.nce_all(first[:2], nodes[:2], everyone, self.temperature)
+        return net.bpr(clean) + self.contrast_weight * agreement.sum()

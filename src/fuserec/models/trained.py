@@ -46,7 +46,8 @@ class Trained(Method, Model):
 
     def continued(self) -> Self:
         """The short schedule on which an update goes on from trained vectors."""
-        return self.with_settings(epochs=self.epochs * self.stop_at / 8, stop_at=1, cooldown=1)
+        epochs = self.epochs * self.stop_at / 8
+        return self.with_settings(epochs=epochs, stop_at=1, cooldown=1, spectral_rounds=0)
 
     @property
     def carried(self) -> float:
@@ -65,6 +66,19 @@ class Trained(Method, Model):
         check_feasible(self, data, run)
 
     def choose(self, data: Interactions, validation: Validation, run: Run) -> Choice[Self]:
+        return self.validated(data, validation, run)
+
+    def validated(
+        self, data: Interactions, validation: Validation, run: Run, early: bool = True
+    ) -> Choice[Self]:
+        """Train once on the validation's part of the log, and give the best place to stop, with its score.
+
+        Args:
+            data: The whole log.
+            validation: A part of it to learn from, and the rest to judge by.
+            run: The options of `fit`.
+            early: Whether to look at the model before the end of its schedule.
+        """
         from fuserec.models.terms import validate
         from fuserec.selection.epochs import EarlyStopping, best_stop
         from fuserec.training.loop import Trainer
@@ -79,6 +93,8 @@ class Trained(Method, Model):
             return found
 
         stopping = EarlyStopping.of(model, self.patience, len(train))
+        if not early:
+            stopping = stopping._replace(first_check=math.inf)
         stop_at, best = best_stop(Trainer(model, train, run), stopping, check)
         return model.with_settings(stop_at=stop_at)._as_choice(best, sample)
 

@@ -38,8 +38,11 @@ class VGCL(Contrastive):
     def mix(self) -> list[float]:
         return self.mean_of(1, self.layers)
 
-    def prepare(self, net: Network) -> None:
+    def fill_randomly(self, net: Network) -> None:
         net.fill([0.01, 0.01], normal=True)
+
+    def prepare(self, net: Network) -> None:
+        super().prepare(net)
         net.add("weights", 0.01 * net.normal(self.dim, self.dim))
         net.add("offsets", net.table.new_zeros(self.dim))
 

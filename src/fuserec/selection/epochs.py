@@ -39,6 +39,7 @@ class EarlyStopping(NamedTuple):
     last_epoch: float
     patience: float = float("inf")
     earliest_stop: float = 0.0
+    first_check: float = 0.0
 
     @classmethod
     def of(cls, method: Method, patience: int, pairs: int) -> EarlyStopping:
@@ -46,7 +47,9 @@ class EarlyStopping(NamedTuple):
         return cls(method.epochs * method.stop_at, patience, earliest)
 
     def is_due(self, checks: Sequence[Check], epoch: float) -> bool:
-        return not checks or epoch >= min(SPACING * checks[-1].epoch, 0.999 * self.last_epoch)
+        if not checks:
+            return epoch >= self.first_check
+        return epoch >= min(SPACING * checks[-1].epoch, 0.999 * self.last_epoch)
 
     def should_stop(self, checks: Sequence[Check]) -> bool:
         scores = [check.score for check in checks]

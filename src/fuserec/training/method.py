@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -25,6 +25,10 @@ Epochs = Annotated[
     float, Field(gt=0, le=100_000, description="Passes over the pairs. With no preset, the most to try.")
 ]
 Temperature = Annotated[float, Field(ge=0.001, description="τ, the temperature of the contrastive loss.")]
+Rivals = Annotated[
+    Literal["all", "batch"],
+    Field(description="Whom a node is contrasted with: all users or all items, or only those of its batch."),
+]
 ContrastWeight = Annotated[float, Field(ge=0, description="λ, the weight of the contrastive loss.")]
 
 
@@ -33,6 +37,8 @@ class Method(Settings):
     """Whether several processes may each own some columns: true if the loss reads nothing but `views`."""
     views: ClassVar[int] = 1
     """How many views `encode` gives, for the estimate of memory."""
+    start_deviation: ClassVar[float] = 0.1
+    """The standard deviation of the table after a spectral start."""
 
     dim: Dim = 64
     layers: Layers = 3
@@ -52,6 +58,8 @@ class Method(Settings):
     """The last share of the epochs, over which the learning rate falls to zero."""
     stop_at: float = Field(1.0, gt=0, le=1)
     """Stop after this share of the epochs. With no preset, validation chooses it."""
+    spectral_rounds: int = Field(0, ge=0, le=1000)
+    """Start from vectors smoothed over the graph this many times, and not from random ones."""
 
     @property
     def mix(self) -> list[float]:
@@ -77,6 +85,19 @@ class Method(Settings):
 
     def prepare(self, net: Network) -> None:
         """Give `net.table` its first values, and add any further parameters.
+
+        Args:
+            net: The parameters, and the operations on them.
+        """
+        from fuserec.training.start import spectral
+
+        if self.spectral_rounds:
+            spectral(net, self.start_deviation, self.spectral_rounds)
+        else:
+            self.fill_randomly(net)
+
+    def fill_randomly(self, net: Network) -> None:
+        """The start that `prepare` gives `net.table` with no spectral rounds.
 
         Args:
             net: The parameters, and the operations on them.

@@ -190,6 +190,18 @@ class Network:
         ]
         return torch.stack(losses)
 
+    def nce_batch(self, anchors: Tensor, pairs: Tensor, own: Tensor, temperature: float) -> Tensor:
+        """As `nce_all`, among only the users and the items of each batch.
+
+        Args:
+            anchors: Shape (2, ..., dim).
+            pairs: The nodes of the users and of the items, with shape (2, ...).
+            own: The vectors of those nodes.
+            temperature: τ.
+        """
+        sides = zip(anchors, own, pairs, strict=True)
+        return torch.stack([self.nce(queries, keys, temperature, nodes) for queries, keys, nodes in sides])
+
     def once_each(self, nodes: Tensor) -> Tensor:
         """Weights that average over batches, and within each over its distinct nodes. Repeats get 0.
 
