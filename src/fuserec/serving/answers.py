@@ -58,6 +58,8 @@ class Answers:
         user, item = self.rec.data.users.text[0].as_py(), self._ids[0]
         self.explain(Why(user=user, item=item, history=[item]))
         self.similar(ForItem(item=item))
+        for column in list(self.finder.columns)[:1]:
+            self.recommend(ForOne(user=user, k=1, max_per={column: 1}))
         self.score(ForPairs(pairs=[[user, item]]))
         if self.completes:
             carts = [Cart(items=[item]), Cart(items=[item], user=user)]
