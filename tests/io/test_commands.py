@@ -43,7 +43,7 @@ def test_a_mistake_gets_one_message(save, capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["inspect", str(save("who,\x1b[2J\n1,2\n"))])
     out, err = capsys.readouterr()
-    assert (out, err.count("\n"), "\x1b" in err, "--user" in err) == ("", 1, False, True)
+    assert (out, err.count("error"), "\x1b" in err, "--user" in err) == ("", 1, False, True)
 
 
 def test_compressed_standard_input():

@@ -224,6 +224,6 @@ def test_quoted_line_breaks_may_span_blocks(read, small_blocks):
 
 def test_quotes_may_be_plain_text(read):
     text = 'user\titem\tnote\n1\ta\t"Big\n2\tb\tfine\n3\tc\ta "good" one\n'
-    with pytest.raises(FuserecError, match=r"line 2: a quote is not closed.*--no-quotes"):
+    with pytest.raises(FuserecError, match=r"(?s)line 2: a quote is not closed.*--no-quotes"):
         read(text)
     assert len(read(text, quotes=False)) == 3

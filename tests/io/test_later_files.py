@@ -131,7 +131,8 @@ def test_a_later_row_needs_no_time(later):
     ("text", "option"),
     [
         ("user,item,rating\nu,a,5\nu,b,1\n", {"min_rating": 4}),
-        ("user,item,outcome\nu,a,1\nu,b,0\n", {"label": "outcome"}),
+        ("user,item,is_new\nu,a,1\nu,b,0\n", {"label": "is_new"}),
+        ("user,item,shop\nu,a,x\nu,b,y\n", {"drop": "shop=y"}),
         ("user,item,household\nu,a,h\n", {"user": "household"}),
         ("user,item\nu,b\nu,a\n", {"ordered": True}),
     ],

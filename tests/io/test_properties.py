@@ -25,6 +25,8 @@ from tests.data.logs import pairs, seeded, timed
 from tests.io.test_formats import CONTENTS, SAVINGS, as_workbook, zipped
 
 NAMES = ("user", "item", "time")
+# Random ids may look like placeholders, lists or rows that a quote has swallowed.
+AS_THEY_ARE = {"trust_ids": True, "item_separator": "none", "quotes": True}
 
 
 def ids(alphabet):
@@ -80,7 +82,7 @@ def test_write_then_read(save, kind, source):
     alphabet, writer = WRITERS[kind]
     rows = source.draw(events(alphabet))
     written = writer(rows)
-    data = fuserec.read(save(written) if isinstance(written, str | bytes) else written)
+    data = fuserec.read(save(written) if isinstance(written, str | bytes) else written, **AS_THEY_ARE)
     assert timed(data) == {(u, i): t for u, i, t in sorted(rows, key=lambda row: -row[2])}
     assert len(data.events) + sum(data.dropped.values()) == len(rows)
 
@@ -89,7 +91,9 @@ def test_write_then_read(save, kind, source):
 @given(st.dictionaries(ids(WORDS), st.lists(ids(WORDS), min_size=1, max_size=5), min_size=1))
 def test_adjacency_write_then_read(read, lists):
     text = "".join(f"{user} {' '.join(items)}\n" for user, items in lists.items())
-    assert pairs(read(text, format="adjacency")) == {(u, i) for u, items in lists.items() for i in items}
+    assert pairs(read(text, format="adjacency", **AS_THEY_ARE)) == {
+        (u, i) for u, items in lists.items() for i in items
+    }
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet", ".jsonl"])
@@ -109,7 +113,9 @@ def test_our_results_read_back(tmp_path, suffix, rows):
         }
     )
     write([table], tmp_path / f"out{suffix}")
-    assert pairs(fuserec.read(tmp_path / f"out{suffix}")) == set(zip(users, items, strict=True))
+    assert pairs(fuserec.read(tmp_path / f"out{suffix}", **AS_THEY_ARE)) == set(
+        zip(users, items, strict=True)
+    )
 
 
 @seeded(300)

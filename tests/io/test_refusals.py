@@ -29,18 +29,22 @@ REFUSALS = [
     (TRIPLES + "1 2\n", {}, "line 21: expected 3 cells but found 2"),
     ("0 1 5\n1 2 4\n2 3", {}, "--format"),
     ("1:1 2 3 4\n2:5 6\n", {}, "--format"),
-    ("u1\ti1,i2\nu2\ti3,i4,i5\n", {}, "--format"),
+    ("u1\ti1,i2\nu2\ti3,i4,i5\n", {}, "--item-separator ,"),
     ('{"user": 1, "item": 2}\n{"user": 1, "it', {}, "line 2: .* not a whole JSON object"),
     ('[{"user": 1, "item": 2}]', {}, "no list around them"),
-    ('{"user": 1, "item": [2, 3]}\n', {}, "line 1: 'item' holds several values"),
-    ("who,what\n1,2\n", {}, "Its columns are 'who', 'what'.* --user and --item"),
-    ("col1,col2\nu1,i1\n", {}, "--user and --item"),
+    ('{"user": 1, "item": [2, 3]}\n', {}, "'item' holds lists of items"),
+    ("who,what\n1,2\n", {}, "who  what.*--user who --item what"),
+    ("col1,col2\nu1,i1\n", {}, "--user col1 --item col2"),
     ("ann,apple\nbo,pear\n", {}, "--no-header"),
     ("ann,apple\nbo,pear\n", {"user": 1, "item": 2}, "--header or --no-header"),
-    ("2024-01-01,u1,5\n2024-01-02,u2,6\n", {}, "no header.*--user and --item"),
-    ("o1,u1,i1\no2,u2,i2\n", {}, "no header.*--user and --item"),
+    ("2024-01-01,u1,5\n2024-01-02,u2,6\n", {}, "column 1 holds times.*--user 2 --item 3"),
+    ("o1,u1,i1\no2,u2,i2\n", {}, "no header.*column 3 too may hold ids"),
     ("a|1,b\nc|2,d\n", {}, "--separator"),
-    ("user_id,customer_id,item\n1,2,3\n", {}, "'user_id' and 'customer_id'. Choose one with --user"),
+    (
+        "user_id,customer_id,item\n1,2,3\n",
+        {},
+        "'user_id' and 'customer_id' could each be the user.*--user user_id",
+    ),
     ("user,item,item\n1,2,3\n", {}, "--item"),
     ("user,item\n1,2\n", {"time": "when"}, "--time: .* no column 'when'"),
     ("user,item\n1,2\n", {"item": 3}, "no column '3'"),
@@ -59,7 +63,7 @@ REFUSALS = [
 
 @pytest.mark.parametrize(("content", "options", "message"), REFUSALS)
 def test_refusal(read, content, options, message):
-    with pytest.raises(FuserecError, match=message):
+    with pytest.raises(FuserecError, match=f"(?s){message}"):
         read(content, **options)
 
 

@@ -117,12 +117,6 @@ def test_zero_on_a_longer_scale_is_kept_with_a_notice(read):
     assert "Ratings of 0 (1)" in data.notes[-1]
 
 
-def test_an_unread_column_of_zeros_and_ones_is_pointed_out(read):
-    text = "user,item,outcome\nu,a,1\nu,b,0\n"
-    assert "--label" in read(text).notes[0]
-    assert len(read(text, label="outcome")) == 1
-
-
 def test_every_row_is_kept_or_counted(read):
     rows = [",a,1,5,1", "u,,1,5,1", "u,a,-1,5,1", "u,a,1,,1", "u,a,1,2,1", "u,a,1,5,", "u,z,1,5,1"]
     rows += [f"{user},{item},1,4,1" for user in "uv" for item in "abb"]

@@ -27,6 +27,9 @@ class ReadOptions(library.ReadOptions):
     __doc__ = library.ReadOptions.__doc__
 
     target: Annotated[tuple[str, ...] | None, Parameter(consume_multiple=True, negative=())] = None
+    keep: Annotated[tuple[str, ...] | None, Parameter(negative=())] = None
+    drop: Annotated[tuple[str, ...] | None, Parameter(negative=())] = None
+    trust_ids: Annotated[bool | None, Parameter(negative=())] = None
     item_column: Annotated[tuple[str, ...] | None, Parameter(negative=())] = None
 
     def files(self) -> list[Path]:

@@ -1,7 +1,9 @@
 """A single point in time that a caller gives, such as the date of a split."""
 
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta
 from numbers import Real
+from typing import Any, SupportsInt
 
 import numpy as np
 
@@ -28,3 +30,10 @@ def nanoseconds(moment: Moment) -> int:
     if abs(count) > _LIMIT:
         raise FuserecError(f"Write a time as 2024-01-31, 2024-01-31T14:05 or Unix seconds, not {moment!r}.")
     return count
+
+
+def shown(time: SupportsInt, reading: Mapping[str, Any]) -> str:
+    """A time of a log with this `reading`. One whose times are no dates shows the numbers that it had."""
+    if reading.get("time_unit") == "number":
+        return f"{int(time) / 10**9:.15g}"
+    return str(np.datetime64(int(time) // 10**9, "s")).replace("T", " ")

@@ -9,6 +9,7 @@ from fuserec.data.arrow import take
 from fuserec.data.catalogue import Column
 from fuserec.data.events import Events
 from fuserec.data.interactions import Interactions
+from fuserec.data.moments import shown
 
 
 def summarise(data: Interactions) -> dict[str, Any]:
@@ -37,7 +38,9 @@ def summarise(data: Interactions) -> dict[str, Any]:
         "density": len(data) / len(data.users) / len(data.items),
         "items_per_user": _spread(data.pairs.sizes),
         "users_per_item": _spread(data.item_degrees),
-        "time_span": None if data.times is None else [_moment(data.times.min()), _moment(data.times.max())],
+        "time_span": None
+        if data.times is None
+        else [shown(end(data.times), data.reading) for end in (np.min, np.max)],
         "top_items": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
         "catalogue": catalogue,
     }
@@ -86,7 +89,3 @@ def _kinds(events: Events) -> dict[str, int] | None:
 def _spread(degrees: Ints) -> dict[str, int]:
     values = np.percentile(degrees, [0, 50, 90, 99, 100], method="lower")
     return dict(zip(("min", "median", "p90", "p99", "max"), values.tolist(), strict=True))
-
-
-def _moment(nanoseconds: np.integer[Any]) -> str:
-    return str(np.datetime64(int(nanoseconds) // 10**9, "s")).replace("T", " ")

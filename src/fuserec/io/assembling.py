@@ -17,13 +17,20 @@ from fuserec.data.interactions import Interactions, Reading
 from fuserec.errors import FuserecError
 from fuserec.io import kinds as meanings
 from fuserec.io.baskets import why_not_baskets
-from fuserec.io.cleaning import Cleaned
-from fuserec.io.names import CATEGORY_ROLES, ID_ROLES, Role, plain
+from fuserec.io.cleaning import Cleaned, first_lines
+from fuserec.io.guessing import Columns
+from fuserec.io.names import ANONYMOUS, ID_ROLES, Role, plain
 from fuserec.io.numbering import Numbering, number_categories
 from fuserec.io.options import ReadOptions
+from fuserec.io.placeholders import refuse_placeholder
 from fuserec.io.table import shorten
-from fuserec.io.times import join_times
+from fuserec.io.times import DAY, NO_TIME, Times, join_times
 from fuserec.io.values import is_missing
+
+_UNITS = {
+    "serial": "Times are a spreadsheet's serial days.",
+    "number": "The times are no dates, so they give only an order. If they give none, pass --time none.",
+}
 
 
 @dataclass
@@ -31,6 +38,8 @@ class Account:
     """What is found out about a log while it is read."""
 
     name: str
+    columns: Columns
+    """Those of the first table that has each."""
     reading: dict[str, Any]
     notes: list[str]
     dropped: Counter[str]
@@ -44,14 +53,21 @@ class Assembly:
         options: What the user gave.
         like: How an earlier log was read.
         account: Takes what is detected and dropped.
+        is_later: Whether the log follows an earlier one.
     """
 
-    def __init__(self, pieces: list[Cleaned], options: ReadOptions, like: Reading, account: Account) -> None:
-        self.options, self.like, self.account = options, like, account
+    def __init__(
+        self, pieces: list[Cleaned], options: ReadOptions, like: Reading, account: Account, is_later: bool
+    ) -> None:
+        self.options, self.like, self.account, self.is_later = options, like, account, is_later
         self.codes = {role: [piece.ids[role] for piece in pieces] for role in ID_ROLES}
-        self.times = [piece.times for piece in pieces if piece.times is not None]
-        self.timed = [piece.timed for piece in pieces] if self.times else []
-        self.categories = {role: _categories(pieces, role) for role in CATEGORY_ROLES}
+        self.times = [piece.times or Times(np.full(len(piece.rejected), NO_TIME)) for piece in pieces
+                      if "time" in account.columns]  # fmt: skip
+        self.categories = {role: _categories(pieces, role) for role in ("basket", "event", "status")}
+        self.quantities = None
+        if "quantity" in account.columns:
+            amounts = [np.ones(len(p.rejected)) if p.quantities is None else p.quantities for p in pieces]
+            self.quantities = np.concatenate(amounts, dtype=np.float32, casting="unsafe")
         self.rejected: Mask = np.concatenate([piece.rejected for piece in pieces])
         self.kept: Mask = ~self.rejected
         pieces.clear()
@@ -62,6 +78,11 @@ class Assembly:
         user_ids, users = jobs.pop("user").result()
         item_ids, items = jobs.pop("item").result()
         times = self._times()
+        basket_ids, baskets = self._numbered_baskets()
+        if self.quantities is not None:
+            self._drop("quantity is zero or less", self.quantities <= 0)
+        self._drop_called_off(users, times, baskets)
+        times = self._without_gaps(times)
         kinds = self._kinds()
         pa.default_memory_pool().release_unused()  # NumPy cannot reuse what Arrow's pool holds
         height = len(user_ids)
@@ -71,97 +92,135 @@ class Assembly:
             events = Events.from_columns(height, *_marked(self.rejected, users, items, times))
             rejected = _without_unused_ids(Interactions(user_ids, item_ids, events))
 
-        users, items, times = _marked(self.kept, users, items, times)
-        basket_ids, baskets = self._baskets(height, users, items, times)
-        ordered = self.like.get("ordered") if self.options.ordered is None else self.options.ordered
-        if ordered:
-            self.account.reading["ordered"] = True
-        events = Events.from_columns(height, users, items, times, baskets, kinds, bool(ordered))
+        users, items, times, baskets = _marked(self.kept, users, items, times, baskets)
+        if not self.options.trust_ids and len(users):
+            refuse_placeholder("user", self.account.columns["user"][-1], user_ids, users, self.is_later)
+            refuse_placeholder("item", self.account.columns["item"][0], item_ids, items, self.is_later)
+        if baskets is not None and not self._are_baskets(height, users, items, times, baskets):
+            basket_ids = baskets = None
+        events = Events.from_columns(height, users, items, times, baskets, kinds, self._is_ordered(times))
         repeat = "repeated event" if events.has_order or kinds else "repeated pair"
         self.account.dropped[repeat] = len(users) - len(events)
         log = Interactions(user_ids, item_ids, events, baskets=basket_ids, rejected=rejected)
         return log if self.kept.all() and basket_ids is None else _without_unused_ids(log)
 
+    def _drop(self, reason: str, mask: Mask) -> None:
+        self.account.dropped[reason] += int(np.count_nonzero(mask & self.kept))
+        self.kept &= ~mask
+
     def _times(self) -> Ints | None:
-        if not self.times:
+        """With NO_TIME where one is missing."""
+        pieces, self.times = self.times, []
+        if not pieces:
             return None
-        column = f"{self._column('time')} of {self.account.name}"
-        times, note, date_order = join_times(self.times, column, self.like.get("date_order"))
-        self.times.clear()
-        if note:
-            self.account.notes.append(note)
-        if date_order:
-            self.account.reading["date_order"] = date_order
-        if len(times) == len(self.kept):
+        column = self.account.columns["time"][0]
+        name = f"{column} of {self.account.name}"
+        times, unit, order = join_times(pieces, name, column.header, self.options.time_format, self.like)
+        self.account.reading["time_unit"] = unit
+        self.account.notes += [_UNITS[unit]] if unit in _UNITS else []
+        if order:
+            self.account.reading["date_order"] = order
+        if order and order != self.like.get("date_order"):
+            self.account.notes.append(f"Dates are in {order} order, the only one that fits them all.")
+        return times
+
+    def _without_gaps(self, times: Ints | None) -> Ints | None:
+        """A first log drops its rows with no time. A rejection or a later row takes that of the row above."""
+        if times is None or times.min() != NO_TIME:
             return times
+        timed = times != NO_TIME
+        if not self.is_later:
+            self._drop("no time", ~timed)
+        if not timed.any():
+            del self.account.reading["time_unit"]
+            return None
         # The row above gives the same time in every export that overlaps this one, so no repeat is invented.
-        untimed = len(self.kept) - len(times)
-        self.account.notes.append(f"Rows with no time ({untimed:,}) take that of the row above.")
-        latest_timed: Ints = np.maximum(np.cumsum(np.concatenate(self.timed)) - 1, 0)
-        return times[latest_timed]
+        if untimed := np.count_nonzero(~timed & (self.kept | self.rejected)):
+            self.account.notes.append(f"Rows with no time ({untimed:,}) take that of the row above.")
+        filled: Ints = times[timed][np.maximum(np.cumsum(timed) - 1, 0)]
+        return filled
+
+    def _drop_called_off(self, users: Ints, *orders: Ints | None) -> None:
+        pieces = self.categories.pop("status")
+        if not pieces:
+            return
+        ids, codes = number_categories(pieces, lambda statuses: statuses)
+        statuses = ids.text.to_pylist()
+        keys = [key for key in orders if key is not None]
+        if keys and "" in statuses:  # an order may go on from one piece to the next
+            codes = codes[first_lines(codes == statuses.index(""), users, *keys)]
+        for code, status in enumerate(statuses):
+            if status not in ("", meanings.FINE):
+                self._drop(f"status is {shorten(status)}", codes == code)
+        # A shop's returns are few. A library's loans are nearly all returned, and are likes.
+        are_loans = self.account.dropped["status is 'returned'"] > np.count_nonzero(self.kept)
+        if are_loans and self.options.status is None and not self.is_later:
+            raise FuserecError(
+                f"Most rows of {self.account.name} have the status 'returned'. Pass --status none to keep "
+                f"them, or --status {self.account.reading['status']!r} to drop them."
+            )
 
     def _kinds(self) -> Kinds | None:
         """The kinds of the kept rows, once those that are never likes have been taken out."""
-        pieces = self.categories.pop("event")
+        pieces, given = self.categories.pop("event"), self.options.listed("target")
         if not pieces:
-            if self.options.targets and "target" not in self.like:
+            if given and "target" not in self.like:
                 raise FuserecError("--target needs kinds of event: name their column with --event.")
             return None
         ids, codes = number_categories(pieces, _kind_names)
-        if not self._are_kinds(ids):
+        if len(ids) > meanings.MAX_KINDS:
+            doubt = f"it has {len(ids):,} values, and a log has at most {meanings.MAX_KINDS} kinds"
+            if given or self._was_named("event"):
+                column = self.account.columns["event"][0]
+                raise FuserecError(f"{column} cannot be the event: {doubt}. Pass --event none.")
+            self._leave_out("event", doubt)
             return None
         names: list[str] = ids.text.to_pylist()
-        counts = np.bincount(codes[self.kept], minlength=len(names))
-        for name, count in zip(names, counts.tolist(), strict=True):
+        for code, name in enumerate(names):
             if meanings.is_never_a_like(name):
-                self.account.dropped[f"event is {shorten(name)}"] += count
-        self.rejected |= np.array([meanings.is_rejection(name) for name in names])[codes]
-        wanted = np.array([not meanings.is_never_a_like(name) for name in names]) & (counts > 0)
-        self.kept &= wanted[codes]
+                self.rejected |= (codes == code) & meanings.is_rejection(name)
+                self._drop(f"event is {shorten(name)}", codes == code)
+        wanted = np.bincount(codes[self.kept], minlength=len(names)) > 0
         kept_names = tuple(name for name, keep in zip(names, wanted, strict=True) if keep)
-        targets = meanings.choose_targets(kept_names, self.options.targets, self.like.get("target", ()))
+        targets = meanings.choose_targets(kept_names, given, self.like.get("target", ()))
         if not targets:
             return None
         self.account.reading["target"] = list(targets)
-        if set(kept_names) - set(targets):
-            listing = ", ".join(map(shorten, targets))
-            self.account.notes.append(
-                f"Lists predict {listing}, and other events are evidence; see --target."
-            )
+        others = "other events are evidence" if set(kept_names) - set(targets) else "each is taken as a like"
+        listing = ", ".join(map(shorten, targets))
+        if len({*kept_names, *targets}) > 1:
+            self.account.notes.append(f"Lists predict {listing}, and {others}; see --target and --drop.")
         places = np.cumsum(wanted, dtype=np.int16) - 1
         return Kinds(places[codes[self.kept]], kept_names, targets)
 
-    def _are_kinds(self, ids: Ids) -> bool:
-        named = self._was_named("event") or bool(self.options.targets)
-        if len(ids) > meanings.MAX_KINDS:
-            doubt = f"it has {len(ids):,} values, and a log has at most {meanings.MAX_KINDS} kinds"
-            if named:
-                raise FuserecError(
-                    f"{self._column('event')} cannot be the event: {doubt}. Pass --event none."
-                )
-            self._leave_out("event", doubt)
-            return False
-        is_vague = plain(self.account.reading.get("event", "")) == "type"
-        if is_vague and not named and not meanings.are_mostly_events(ids.text.to_pylist()):
-            self._leave_out("event", "its values are no usual kinds of event")
-            return False
-        return True
-
-    def _baskets(
-        self, height: int, users: Ints, items: Ints, times: Ints | None
-    ) -> tuple[Ids, Ints] | tuple[None, None]:
+    def _numbered_baskets(self) -> tuple[Ids, Ints] | tuple[None, None]:
         pieces = self.categories.pop("basket")
         if not pieces:
             return None, None
         ids, baskets = number_categories(pieces, tidy)
-        baskets = np.where(is_missing(ids.text)[baskets], np.int32(NO_BASKET), baskets)[self.kept]
+        return ids, np.where(is_missing(ids.text)[baskets], np.int32(NO_BASKET), baskets)
+
+    def _are_baskets(self, height: int, users: Ints, items: Ints, times: Ints | None, baskets: Ints) -> bool:
         doubt = "" if self._was_named("basket") else why_not_baskets(height, users, items, times, baskets)
         if doubt:
             self._leave_out("basket", doubt)
-            return None, None
-        if times is None:
+        elif times is None:
             self.account.notes.append("There are no times, so baskets are taken in the order of the file.")
-        return ids, baskets
+        return not doubt
+
+    def _is_ordered(self, times: Ints | None) -> bool:
+        ordered = self.like.get("ordered") if self.options.ordered is None else self.options.ordered
+        is_session = (
+            self.account.columns["user"][0].is_named(ANONYMOUS[1]) and "basket" not in self.account.columns
+        )
+        if ordered is None and is_session and times is not None and not (times[:1000] % DAY).any():
+            self.account.notes.append(
+                "Sessions have only a date, so their rows are taken in the order of the file."
+            )
+            ordered = True
+        if ordered:
+            self.account.reading["ordered"] = True
+        return bool(ordered)
 
     def _was_named(self, role: Role) -> bool:
         """Whether the user chose the column, now or for the first log, so that it is not in doubt."""
@@ -169,27 +228,19 @@ class Assembly:
         return remembered or getattr(self.options, role) is not None
 
     def _leave_out(self, role: Role, doubt: str) -> None:
-        self.account.notes.append(f"{self._column(role)} is not read as the {role}: {doubt}.")
+        self.account.notes.append(f"{self.account.columns[role][0]} is not read as the {role}: {doubt}.")
         self.account.reading[role] = "none"
-
-    def _column(self, role: Role) -> str:
-        name = self.account.reading.get(role, "")
-        return shorten(name) if name and not name.isdecimal() else f"the {role} column"
 
 
 def _categories(pieces: list[Cleaned], role: Role) -> list[pa.DictionaryArray]:
     """The pieces of a column, which is blank in any table that lacks it."""
     if not any(role in piece.categories for piece in pieces):
         return []
-    return [
-        piece.categories[role] if role in piece.categories else _blanks(len(piece.timed)) for piece in pieces
-    ]
+    return [p.categories[role] if role in p.categories else _blanks(len(p.rejected)) for p in pieces]
 
 
-def _marked(mask: Mask, users: Ints, items: Ints, times: Ints | None) -> tuple[Ints, Ints, Ints | None]:
-    if mask.all():
-        return users, items, times
-    return users[mask], items[mask], None if times is None else times[mask]
+def _marked(mask: Mask, *columns: Any) -> list[Any]:
+    return [column if column is None or mask.all() else column[mask] for column in columns]
 
 
 def _without_unused_ids(log: Interactions) -> Interactions:

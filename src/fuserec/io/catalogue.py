@@ -21,8 +21,9 @@ from fuserec.io.header import Request
 from fuserec.io.names import all_names, matches, plain, plain_names
 from fuserec.io.options import ReadOptions
 from fuserec.io.sources import tables
-from fuserec.io.table import BadValue, shorten
+from fuserec.io.table import BadValue, Table, shorten
 from fuserec.io.text_model import with_text_vectors
+from fuserec.io.titles import best_id_position, id_positions
 from fuserec.io.values import as_ids, as_text, filled
 
 LEAST_MATCH = 0.1  # of the items of the log or of the catalogue, whichever has fewer
@@ -52,7 +53,7 @@ def with_items(log: Interactions, options: ReadOptions, like: Reading | None = N
     earlier = (like or {}).get("catalogue", {})
     id_names = [earlier.get("id"), options.item, log.reading.get("item"), (like or {}).get("item")]
     cells = _with_names(_load(options, like or {}, id_names), log.items)
-    position = _id_position(cells, id_names)
+    position = _id_position(cells, options, id_names, log.items if like is None else None)
     ids, rows = _distinct_ids(cells, position)
     if like is None:
         _check_match(cells, position, ids, log.items)
@@ -70,7 +71,7 @@ def with_items(log: Interactions, options: ReadOptions, like: Reading | None = N
 
 
 def _load(options: ReadOptions, like: Reading, id_names: list[Any]) -> Cells:
-    keys = all_names("item") | plain_names("id", *id_names)
+    keys = all_names("item") | plain_names("id", options.id_column, *id_names)
     # Options on layout describe the log, and this is another file.
     own_options = ReadOptions(encoding=options.encoding, quotes=options.quotes)
     request = Request(own_options, (keys, keys), {"encoding": like.get("encoding")}, is_log=False)
@@ -84,9 +85,9 @@ def _load(options: ReadOptions, like: Reading, id_names: list[Any]) -> Cells:
         if (table.width, table.header or first.header) != (first.width, first.header):
             raise FuserecError(f"{table.name} has other columns than {first.name}.")
         for parse in table.load(range(table.width)):
-            columns, where = parse()
-            pieces.append(columns)
-            places.append((table.name, where))
+            piece = parse()
+            pieces.append(piece.columns)
+            places.append((table.name, piece.where))
     if first is None:
         raise FuserecError(f"There is nothing to read in {options.items}.")
     starts = np.cumsum([0, *(len(piece[0]) for piece in pieces)])
@@ -124,11 +125,11 @@ def _names(cells: Cells) -> list[str]:
     return [name if name and name not in header[:n] else f"column{n + 1}" for n, name in enumerate(header)]
 
 
-def _id_position(cells: Cells, id_names: list[Any]) -> int:
-    names = [plain(name) for name in _names(cells)]
-    own = [names.index(name) for choice in id_names for name in plain_names(choice) if name in names]
-    usual = [position for position in matches("item", names) if position not in matches("title", names)]
-    return next(iter([*own, *usual, *([names.index("id")] if "id" in names else [])]), 0)
+def _id_position(cells: Cells, options: ReadOptions, id_names: list[Any], items: Ids | None) -> int:
+    table = Table(cells.name, "", _names(cells), [], lambda _: ())
+    positions = id_positions(table, options, id_names)
+    ids = {n: as_text(cells.columns[n]) for n in positions if not pa.types.is_nested(cells.columns[n].type)}
+    return best_id_position(table, ids, items) if items and len(ids) > 1 else positions[0]
 
 
 def _distinct_ids(cells: Cells, position: int) -> tuple[Ids, Ints]:
@@ -167,7 +168,7 @@ def _check_match(cells: Cells, position: int, ids: Ids, items: Ids) -> None:
     theirs, ours = (", ".join(map(shorten, one.text[:3].to_pylist())) or "none" for one in (ids, items))
     counts = [_shared_with(column, items) for column in cells.columns]
     best = _names(cells)[int(np.argmax(counts))]
-    advice = f" Its column {best!r} matches {max(counts):,}." if max(counts) > shared else ""
+    advice = f" Its column {best!r} matches {max(counts):,}: see --id-column." if max(counts) > shared else ""
     raise FuserecError(
         f"Only {shared:,} of the log's {len(items):,} items are in {cells.name}. Its column {name!r} has ids "
         f"such as {theirs}, and the log such as {ours}.{advice}"

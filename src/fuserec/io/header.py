@@ -9,13 +9,13 @@ from typing import NamedTuple
 from fuserec.data.ids import PADDING
 from fuserec.data.interactions import Reading
 from fuserec.errors import FuserecError
-from fuserec.io.names import all_names, plain, plain_names
+from fuserec.io.evidence import NUMBER
+from fuserec.io.names import ID_ROLES, Names, all_names, matches, plain, plain_names
 from fuserec.io.options import ReadOptions
 
 Cells = Sequence[Sequence[str]]
 
 TITLE_ROWS = 50
-NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
 
 
 class Top(NamedTuple):
@@ -31,7 +31,7 @@ class Request:
     """What a format needs to know in order to open a table."""
 
     options: ReadOptions
-    keys: tuple[set[str], set[str]]
+    keys: tuple[Names, Names]
     """The plain names of the two columns by which a header is known."""
     like: Reading
     """How an earlier log was read. It settles only what this file leaves open."""
@@ -41,7 +41,7 @@ class Request:
 
     @classmethod
     def for_log(cls, options: ReadOptions, like: Reading) -> "Request":
-        users = all_names("user") | plain_names(options.user, like.get("user"))
+        users = all_names("user") | plain_names(*options.listed("user"), like.get("user"))
         items = all_names("item") | plain_names(options.item, like.get("item"))
         return cls(options, (users, items), like)
 
@@ -70,11 +70,18 @@ class Request:
         start = first + 1 if has_header else first
         sample = [row for row in rows[start:] if any(row)]
         title_rows = sum(map(any, rows[:first]))
+        if not has_header and any(re.fullmatch(r"\d+:", "".join(row)) for row in rows[:first]):
+            raise FuserecError(
+                f"{name} has the layout of the Netflix Prize, where a line such as '12:' names the item of "
+                "the rows below it. Put that id in each of its rows."
+            )
         return Top(rows[first] if has_header else None, sample, start, title_rows)
 
     def _names_keys(self, row: Sequence[str]) -> bool:
-        names = [plain(cell) for cell in row[:1000]]
-        return all(not keys.isdisjoint(names) for keys in self.keys) and not any(map(NUMBER.fullmatch, row))
+        if any(map(NUMBER.fullmatch, row)):
+            return False
+        names = [plain(cell) for cell in row[:1000] if len(cell) < 100]
+        return all(any(name in keys for name in names) for keys in self.keys)
 
     def _has_header(self, rows: Cells, name: str) -> bool:
         if self.options.header is not None:
@@ -84,7 +91,7 @@ class Request:
         first = rows[0]
         columns = [[cell for cell in column[1:] if cell] for column in zip(*rows, strict=True)]
         for cell, below in zip(first, columns, strict=True):
-            if plain(cell) in self.keys[0] | self.keys[1]:
+            if cell not in below and any(matches(role, [plain(cell)]) for role in ID_ROLES):
                 return True
             if cell and below and not re.search(r"\d", cell) and all(map(NUMBER.fullmatch, below)):
                 return True

@@ -6,19 +6,30 @@ from collections.abc import Sequence
 
 from fuserec.data.ids import PADDING
 from fuserec.errors import FuserecError
+from fuserec.io.names import UNDONE, plain
 from fuserec.io.table import shorten
+from fuserec.io.values import MISSING, NO
 
 MAX_KINDS = 100
+FINE = "fine"  # any status that calls nothing off
 
-_REJECTED = r"dislik|unlik|thumbs? ?down|down ?vote|not ?interested|\bhide\b"
-_CALLED_OFF = r"cancel|refund(?!able)|return(s|ed)?\b|fail|declin|\bvoid|rejected|charge ?back"
-_REMOVED = r"remov|delet|\bun(fav|follow|sav|subscri|star|bookmark)"
-_ONLY_SHOWN = r"impress|exposure|exposed|\bshown\b|view item list|\bskip"
+_REJECTED = (
+    r"dislik|unlik|thumbs? ?down|down ?vote|not ?(interest|relevant)|\b(hide|block(ed)?)\b|swipe ?left"
+)
+_CALLED_OFF = r"cancel|refund(?!able)|return(s|ed)?\b|fail|declin|\bvoid|rejected|charge ?back|\btrash"
+_REMOVED = r"remov|delet|dismiss|\bun ?(fav|follow|sav|subscri|star|bookmark|wish|watch|pin|install|cart)"
+_ONLY_SHOWN = (
+    r"impress|expos(e|ure)|\b(shown|displayed|served|imp|ignored?)\b|view item list|list viewed|\bskip"
+)
 _QUALIFIED = r"partial|\b(not?|non)\b"
 # A checkout is a purchase only in a log that has no surer word for one.
 _PURCHASES = (r"purchas|\bbuy|bought|transaction|\border|order(ed)?$|\bpaid\b|\bsales?$", r"check ?out")
 _BEFORE_PURCHASE = r"begin|start|init|view|click|abandon|progress|\badd"
-_INTEREST = r"view|click|cart|like|fav|wish|save|share|play|watch|listen|read|rat(e|ing)|\bpv\b"
+_ACTS = (
+    "view|click|cart|basket|like|fav(ou?rite)?|wish(list)?|save|share|play|watch|listen|read|rate|rating|pv|star"
+    "|bookmark|follow|comment|download|stream|purchase|buy|bought|transaction|order|checkout|impression|skip"
+)
+_EVENT = rf"(add(ed)?|remove|to|from|page|item|product|detail|video|content|begin|un|dis|{_ACTS}|e?d|ing|s)*"
 
 
 def kind_name(text: str) -> str:
@@ -34,15 +45,29 @@ def is_never_a_like(kind: str) -> bool:
     return any(_says(words, kind) for words in (_REJECTED, _CALLED_OFF, _REMOVED, _ONLY_SHOWN))
 
 
-def is_called_off(status: str) -> bool:
-    """Whether an order with this status was cancelled, failed or was refunded in full."""
-    return _says(_CALLED_OFF, status) and not _says(_QUALIFIED, status)
+def status_of(names: Sequence[str], cells: Sequence[str]) -> str:
+    """What calls an order off, or FINE, or nothing where every cell is blank.
+
+    Args:
+        names: The plain names of the columns of statuses. Under `cancelledat`, any value but no calls it off.
+        cells: What a row has in them.
+    """
+    statuses = [kind_name(cell) if cell.casefold() not in MISSING else "" for cell in cells]
+    for name, status in zip(names, statuses, strict=True):
+        if _says(_CALLED_OFF, status) and not _says(_QUALIFIED, status):
+            return status
+        flag = re.fullmatch(UNDONE, name)
+        if flag and status not in NO and re.search(r"[^0. :-]", status):
+            return flag[1]
+    return FINE if any(statuses) else ""
 
 
 def are_mostly_events(kinds: Sequence[str]) -> bool:
     """Whether these are kinds of event, and not of product or customer."""
-    usual = "|".join((*_PURCHASES, _INTEREST))
-    return sum(is_never_a_like(kind) or _says(usual, kind) for kind in kinds) > len(kinds) / 2
+    names = [plain(kind)[:40] for kind in kinds]
+    usual = [re.fullmatch(_EVENT, name) and re.search(_ACTS, name) for name in names]
+    count = sum(bool(is_usual) or is_never_a_like(kind) for kind, is_usual in zip(kinds, usual, strict=True))
+    return any(usual) and count > len(kinds) / 2
 
 
 def choose_targets(kinds: Sequence[str], given: Sequence[str], remembered: Sequence[str]) -> tuple[str, ...]:

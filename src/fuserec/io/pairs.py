@@ -14,7 +14,7 @@ from fuserec.data.interactions import Interactions, Reading
 from fuserec.errors import FuserecError
 from fuserec.io.columns import choose
 from fuserec.io.header import Request
-from fuserec.io.names import ID_ROLES, NAMES
+from fuserec.io.names import ID_ROLES, ROLES
 from fuserec.io.options import ReadOptions
 from fuserec.io.sources import tables
 from fuserec.io.table import BadValue, Table
@@ -45,7 +45,7 @@ def read_pairs(source: Any, like: Reading, options: ReadOptions | None = None) -
         source = list(source)
         if not source or not all(isinstance(one, PathLike) for one in source):
             return _of_list(source)
-    only_ids: dict[str, Any] = {role: "none" for role in NAMES if role not in ID_ROLES}
+    only_ids: dict[str, Any] = {role: "none" for role in ROLES if role not in ID_ROLES}
     options = replace(options or ReadOptions(), **only_ids)
     pieces = [
         piece
@@ -76,7 +76,7 @@ def _of(table: Table, options: ReadOptions, like: Reading) -> list[tuple[pa.Arra
             "Give it a header that names them user_id and item_id."
         ) from None
     pieces = []
-    for parse in table.load([columns["user"], columns["item"]]):
+    for parse in table.load([columns[role][0].position for role in ID_ROLES]):
         cells, where = parse()
         try:
             users, items = (as_ids(column)[0] for column in cells)

@@ -1,10 +1,9 @@
 """Read a log from files, a table or a matrix."""
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import fields, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,23 +18,23 @@ from fuserec.data.kcore import in_kcore
 from fuserec.errors import FuserecError
 from fuserec.io.assembling import Account, Assembly
 from fuserec.io.catalogue import with_items
-from fuserec.io.cleaning import Cleaned, Ratings, clean
-from fuserec.io.columns import Columns, choose, column_name, unread_labels
+from fuserec.io.cleaning import Cleaned, Cleaner
+from fuserec.io.columns import choose
+from fuserec.io.conditions import rules_for
+from fuserec.io.evidence import Column
+from fuserec.io.guessing import Columns
 from fuserec.io.header import Request
 from fuserec.io.names import ID_ROLES
 from fuserec.io.numbering import Numbering
 from fuserec.io.options import CATALOGUE_OPTIONS, ReadOptions
-from fuserec.io.remembering import as_later, describe
+from fuserec.io.placeholders import notes_on
+from fuserec.io.remembering import CARRIED, as_later, describe
 from fuserec.io.sources import tables
 from fuserec.io.table import Parse, Table
 from fuserec.io.titles import Titles, read_titles, titles_of
 from fuserec.kernels.threads import thread_count
 
 _THREADS = 8  # about as many as one thread can feed with text
-_DOUBTFUL_IDS = {
-    r"(?i)^(#?n/?a|null|none|nan|\\n|undefined|total)$": "only an empty cell is missing",
-    r"^\d\.\d+[eE]\+\d+$": "a spreadsheet may have rounded several ids to it",
-}
 
 
 def read(source: Any, **options: Any) -> Interactions:
@@ -83,22 +82,20 @@ class _Reader:
     """Gathers the rows of one table after another."""
 
     def __init__(self, options: ReadOptions, like: Reading | None, pool: Executor) -> None:
-        self.options = options
+        self.given = options
         self.pool = pool
         self.is_later = like is not None
         self.like = like or {}
-        self.account = Account("", {}, [], Counter())
+        self.account = Account("", {}, {}, [], Counter())
         self.first: tuple[Table, Columns] | None = None
         self.layouts: dict[str, list[str]] = {}  # how tables were read, and their names
         self.numberings = {role: Numbering() for role in ID_ROLES}
         self.pieces: list[Cleaned] = []
-        self.ratings = Ratings()
+        self.ratings: Counter[float] = Counter()
         self.titles: list[Titles] = []
 
     def read(self, source: Any) -> Interactions:
-        if self.options.titles is not None:
-            self.titles += read_titles(self.options, self.like, self.account.notes)
-        for table in tables(source, Request.for_log(self.options, self.like)):
+        for table in tables(source, Request.for_log(self.given, self.like)):
             self._add(table)
         if self.first is None:
             if not self.is_later:
@@ -106,13 +103,14 @@ class _Reader:
             notes = (f"There is nothing to read in {source}.",) if source else ()
             return self._with_items(replace(_no_events(), notes=notes))
         table, columns = self.first
+        like, options = self._memory(table)
         if "rating" in columns:
-            self._check_ratings()
-        self._check_returns()
+            self._check_ratings(options.min_rating)
         log = _no_events()
         if self.pieces:
-            like = table.saved.reading if table.saved else self.like
-            log = Assembly(self.pieces, self.options, like, self.account).log(self.numberings, self.pool)
+            log = Assembly(self.pieces, options, like, self.account, self.is_later).log(
+                self.numberings, self.pool
+            )
         if len(log.events):
             log = self._in_kcore(log)
         elif not self.is_later or self._dropped().keys() == {"no item"}:
@@ -122,87 +120,95 @@ class _Reader:
 
     def _with_items(self, log: Interactions) -> Interactions:
         """With any catalogue and titles. A title that was given wins over the catalogue's."""
-        log = with_items(log, self.options, self.like if self.is_later else None)
-        if not len(log.items) or not self.titles:
+        notes = list(log.notes)
+        found, is_given = self.titles, self.given.titles is not None
+        if is_given and len(log.items):
+            found = list(read_titles(self.given, self.like, log.items, notes))
+        log = with_items(replace(log, notes=tuple(notes)), self.given, self.like if self.is_later else None)
+        if not len(log.items) or not found:
             return log
-        titles = titles_of(log.items, self.titles)
+        titles = titles_of(log.items, found)
         named = len(log.items) - titles.null_count
-        if self.options.titles is not None:
+        if is_given:
             if not named:
-                raise FuserecError("No id in the table given as --titles is an item of the log.")
+                raise FuserecError(
+                    "No id in the table given as --titles is an item of the log: see --id-column."
+                )
             log = replace(log, notes=(*log.notes, f"{named:,} of {len(log.items):,} items have a title."))
         if not named:
             return log
         return replace(log, titles=titles if log.titles is None else pc.coalesce(titles, log.titles))
 
+    def _memory(self, table: Table) -> tuple[Reading, ReadOptions]:
+        """The reading that a table is to follow, and the options with what that carries over."""
+        like = table.saved.reading if table.saved else self.like
+        carried = {name: like[name] for name in CARRIED if name in like and getattr(self.given, name) is None}
+        if like.get("time_unit") == "number" and self.given.time_format is None:
+            carried["time_format"] = "number"
+        if (
+            table.saved or not table.sample
+        ):  # a part of a split was checked before, and a matrix has no guests
+            carried["trust_ids"] = True
+        return like, replace(self.given, **carried)
+
     def _add(self, table: Table) -> None:
         table, columns = self._choose_columns(table)
-        work = partial(
-            clean,
-            table=table,
-            columns=columns,
-            options=replace(self.options, min_rating=self._min_rating()),
-            numberings=self.numberings,
-            keep_untimed=self.is_later,
-        )
-        for piece in _map_in_order(self.pool, work, table.load(list(columns.values()))):
+        like, options = self._memory(table)
+        rules = rules_for(table, options, like)
+        cleaner = Cleaner(columns, rules, options, self.numberings)
+        self.layouts.setdefault(_layout(table, columns, cleaner.positions), []).append(table.name)
+        for piece in _map_in_order(self.pool, cleaner.clean, table.load(cleaner.positions)):
             self.account.dropped += piece.dropped
-            self.ratings.add(piece.ratings)
+            self.ratings += piece.ratings
             if piece.titles is not None:
                 self.titles.append(piece.titles)
             if piece.ids:
                 self.pieces.append(piece)
 
     def _choose_columns(self, table: Table) -> tuple[Table, Columns]:
-        first = self.first[0] if self.first else table
-        if table.header is None and (table.kind, table.width) == (first.kind, first.width):
-            table = table._replace(header=first.header)  # a part that was cut from a larger file
-        columns = choose(table, self.options, table.saved.reading if table.saved else self.like)
+        """Parts of one layout are read alike, whatever the first rows of each may suggest."""
+        if self.first is not None and self.first[0].sample:
+            first, columns = self.first
+            is_cut_from_it = table.header is None and (table.kind, table.width) == (first.kind, first.width)
+            if is_cut_from_it or (table.header and table.header == first.header):
+                table = table._replace(header=first.header)
+                return table, {
+                    role: [Column(table, one.position) for one in some] for role, some in columns.items()
+                }
+        columns = choose(table, self.given, self._memory(table)[0])
         if self.first is None:
             self.first = table, columns
             self.account.name = table.name
-            self.account.reading = describe(table, columns, self.options)
+            self.account.reading = describe(table, columns, self.given)
         if ("time" in columns) != ("time" in self.first[1]) and not self.is_later:
-            raise FuserecError(f"Only one of {first.name} and {table.name} has times: pass --time none.")
-        self.layouts.setdefault(_layout(table, columns), []).append(table.name)
+            raise FuserecError(
+                f"Only one of {self.account.name} and {table.name} has times: pass --time none."
+            )
+        self.account.columns = columns | self.account.columns
         return table, columns
 
-    def _min_rating(self) -> float | None:
-        given = self.options.min_rating
-        return self.like.get("min_rating") if given is None else given
-
-    def _check_ratings(self) -> None:
+    def _check_ratings(self, least: float | None) -> None:
         """Zero says no on a scale of 0 and 1, but on a longer one it may mean "read and not rated"."""
         ratings, reading = self.ratings, self.account.reading
-        least = self._min_rating()
         if least is not None:
             reading["min_rating"] = float(least)
             return
-        reading["graded"] = ratings.graded or self.like.get("graded", False)
-        if not ratings.missing and np.isfinite(ratings.lowest):
-            reading["lowest_rating"] = ratings.lowest
-        if ratings.negative or (ratings.zero and not reading["graded"]):
-            count = ratings.negative + ratings.zero
+        reading["graded"] = any(0 < one != 1 for one in ratings) or self.like.get("graded", False)
+        if np.isfinite(min(ratings, default=np.inf)):
+            reading["lowest_rating"] = min(ratings)
+        low = sum(count for rating, count in ratings.items() if -np.inf < rating <= 0)
+        if low > ratings[0] or (low and not reading["graded"]):
             raise FuserecError(
-                f"{self.account.name} has ratings of zero or less ({count:,}), which may mean no. Pass "
+                f"{self.account.name} has ratings of zero or less ({low:,}), which may mean no. Pass "
                 "--min-rating, such as --min-rating 1, to drop them, or --rating none to keep every row."
             )
-        if ratings.zero:
-            note = f"Ratings of 0 ({ratings.zero:,}) count as interactions; --min-rating drops them."
-            self.account.notes.append(note)
-
-    def _check_returns(self) -> None:
-        """A shop's returns are few. A library's loans are nearly all returned, and are likes."""
-        returned = self.account.dropped["status is 'returned'"]
-        kept = sum(len(piece.timed) for piece in self.pieces)
-        if returned > kept and self.options.status is None and not self.is_later:
-            raise FuserecError(
-                f"Most rows of {self.account.name} have the status 'returned'. Pass --status none to keep "
-                f"them, or --status {self.account.reading.get('status', 'COLUMN')!r} to drop them."
+        if low:
+            self.account.notes.append(
+                f"Ratings of 0 ({low:,}) count as interactions; --min-rating drops them."
             )
 
     def _in_kcore(self, log: Interactions) -> Interactions:
-        k = self.options.k_core
+        k = self.given.k_core
         if k is None:
             return log
         keep = in_kcore(log, k)
@@ -228,11 +234,7 @@ class _Reader:
             listing = ", ".join(names) if len(names) < 4 else f"{names[0]} and {len(names) - 1} more"
             notes.append(f"{listing}: {layout}")
         notes += self.account.notes
-        for role, ids in (("user", log.users), ("item", log.items)):
-            for pattern, doubt in _DOUBTFUL_IDS.items():
-                found = ids.text.filter(pc.match_substring_regex(ids.text, pattern))
-                if len(found):
-                    notes.append(f"{found[0].as_py()!r} is read as a real {role}: {doubt}.")
+        notes += notes_on("user", log.users) + notes_on("item", log.items)
         if self.account.dropped["no time"]:
             notes.append("Rows with no time are dropped; --time none keeps them.")
         return tuple(notes)
@@ -247,13 +249,14 @@ class _Reader:
         return reading | {"later": True} if self.is_later else reading
 
 
-def _layout(table: Table, columns: Columns) -> str:
-    roles = ", ".join(f"{role} = {column_name(table, position)}" for role, position in columns.items())
+def _layout(table: Table, columns: Columns, read: Sequence[int]) -> str:
+    roles = ", ".join(f"{role} = {' and '.join(map(str, some))}" for role, some in columns.items())
     remarks = [table.kind, roles]
     if table.skipped:
         remarks.append(f"skipped {table.skipped} title row{'s' if table.skipped > 1 else ''}")
-    for position in unread_labels(table, columns):
-        remarks.append(f"{column_name(table, position)} holds 0 and 1, and is read only with --label")
+    unread = [Column(table, position) for position in range(table.width) if position not in read]
+    if names := [str(column) for column in unread if column.header or column.values]:
+        remarks.append(f"not read: {', '.join(names)}")
     return "; ".join(remarks)
 
 

@@ -2,25 +2,28 @@
 
 It is a JSON object with these keys, each left out where there is nothing to say:
 
-- `user`, `item`, `time` and the other roles: the column's name, or "none". With no header, a given position.
-- `min_rating`, `target`, `ordered`, `date_order`, `format`, `encoding`, `separator`, `quotes` and `sheet`:
-  the option, whether it was given or detected.
+- `user`, `item`, `time` and the other roles: the columns' names or positions, or "none".
+- `min_rating`, `target`, `keep`, `date_order`, `separator` and so on: the option, given or detected.
+- `time_unit`: "date", "serial", or "number" where the times give only an order.
 - `columns`: the names of all the columns, which are empty where there is no header.
 - `given`: the options that the user gave.
 - `graded` and `lowest_rating`: whether the scale is longer than 0 and 1, and the lowest of the ratings.
 - `later`: the log was itself read like an earlier one.
 """
 
+import re
 from dataclasses import replace
 from typing import Any
 
 from fuserec.data.interactions import Interactions, Reading
 from fuserec.errors import FuserecError
-from fuserec.io.columns import Columns
+from fuserec.io.guessing import Columns
 from fuserec.io.names import ROLES, plain
 from fuserec.io.options import ReadOptions
 from fuserec.io.table import Table
 
+# The options that apply to every later file, unless it is given its own.
+CARRIED = ("item_separator", "time_format", "trust_ids", "min_rating")
 # The roles that decide which rows are kept, and whose they are.
 _DECISIVE = ("user", "item", "event", "status", "label", "quantity")
 
@@ -36,12 +39,10 @@ def describe(table: Table, columns: Columns, options: ReadOptions) -> dict[str, 
     given = {name: value for name, value in vars(options).items() if value is not None}
     reading: dict[str, Any] = {"columns": list(table.header or [""] * table.width), "given": list(given)}
     reading |= table.layout
-    reading |= {name: given[name] for name in ("date_order", "encoding", "sheet") if name in given}
-    for role in ROLES:
-        if role in columns and table.header:
-            reading[role] = table.header[columns[role]]
-        elif role in given and (role in columns or given[role] == "none"):
-            reading[role] = str(given[role])
+    reading |= {name: given[name] for name in (*CARRIED, "date_order", "encoding", "sheet") if name in given}
+    reading |= {name: options.listed(name) for name in ("keep", "drop") if name in given}
+    reading |= {role: "none" for role in ROLES if given.get(role) == "none"}
+    reading |= {role: ",".join(column.option for column in some) for role, some in columns.items()}
     return reading
 
 
@@ -52,6 +53,14 @@ def as_later(log: Interactions, like: Reading) -> Interactions:
         log: What `read` gave.
         like: How the earlier log was read.
     """
+    if (
+        len({reading["time_unit"] == "number" for reading in (like, log.reading) if "time_unit" in reading})
+        > 1
+    ):
+        raise FuserecError(
+            "Of the first log and this one, one has dates and the other numbers. Pass its path or table in "
+            "place of what fuserec.read gave."
+        )
     option = _missed_option(log, like)
     if option is not None:
         raise FuserecError(
@@ -84,6 +93,10 @@ def _missed_option(log: Interactions, like: Reading) -> str | None:
         is_rated = "graded" in own
         if passed_over("rating") or (is_rated and own.get("lowest_rating", -1e300) < like["min_rating"]):
             return "min_rating"
+    for option in ("keep", "drop"):
+        tested = {plain(re.split("[!=<>]", text)[0]) for text in like.get(option, ())}
+        if option not in own["given"] and not tested.isdisjoint(names):
+            return option
     lost_its_order = not log.events.has_order and len(log) > len(log.users)
     if like.get("ordered") and "ordered" not in own["given"] and lost_its_order:
         return "ordered"

@@ -17,13 +17,14 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from fuserec.data.arrow import text_scalar
 from fuserec.data.interactions import Reading
 from fuserec.errors import FuserecError
 from fuserec.io import formats
 from fuserec.io.escaping import printable
 from fuserec.io.formats import columnar
 from fuserec.io.header import Request
-from fuserec.io.table import Parse, Table
+from fuserec.io.table import Parse, Piece, Table, shorten
 
 # Files are known by their first bytes, since a pipe has no name and a download often has the wrong one.
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -60,28 +61,62 @@ def tables(source: Any, request: Request) -> Iterator[Table]:
 
 def _in_folder(folder: Path, request: Request) -> Iterator[Table]:
     files = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
-    parts = list(filter(_is_part, files))
-    train = _training_part(parts)
-    if train is not None:
-        raise FuserecError(f"{folder} holds a training part and a test part. Pass {folder / train} instead.")
-    for part in parts:
-        yield from _at_path(folder / part, request, is_part=True)
+    for part in _parts(files, str(folder), lambda train: f"Pass {folder / train} instead."):
+        for table in _at_path(folder / part, request, is_part=True):
+            yield _with_partition(table, part)
 
 
 def _in_archive(archive: zipfile.ZipFile, name: str, request: Request) -> Iterator[Table]:
-    files = [member for member in sorted(archive.namelist()) if not member.endswith("/")]
-    parts = [member for member in files if _is_part(PurePath(member))]
-    train = _training_part([PurePath(part) for part in parts])
-    if train is not None:
-        raise FuserecError(f"{name} holds a training part and a test part. Unpack it, and pass {train}.")
-    for part in parts:
-        if part.lower().endswith(".zip"):
-            raise FuserecError(f"{name} holds another archive, {part!r}: unpack it first.")
+    files = {PurePath(member): member for member in sorted(archive.namelist()) if not member.endswith("/")}
+    for part in _parts(list(files), name, lambda train: f"Unpack it, and pass {train}."):
+        if part.suffix.lower() == ".zip":
+            raise FuserecError(f"{name} holds another archive, {str(part)!r}: unpack it first.")
         try:
-            file = archive.open(part)
+            file = archive.open(files[part])
         except RuntimeError as error:  # a password, or a rare compression method
             raise FuserecError(f"Cannot unpack {name}: {error}.") from None
-        yield from _in_file(file, f"{name}/{printable(part)}", request, is_part=True)
+        for table in _in_file(file, f"{name}/{printable(str(part))}", request, is_part=True):
+            yield _with_partition(table, part)
+
+
+def _parts(files: Sequence[PurePath], name: str, advice: Callable[[PurePath], str]) -> list[PurePath]:
+    for file in files:
+        if found := re.search(r"_delta_log|\.hoodie|[^/]*\.metadata\.json$", file.as_posix()):
+            raise FuserecError(
+                f"{name} is a Delta, Hudi or Iceberg table, and {shorten(found[0])} says which of its files "
+                "count. Export it, or read it in Python: fuserec.read(DeltaTable(path).to_pyarrow_table())."
+            )
+    parts = list(filter(_is_part, files))
+    train = _training_part(parts)
+    if train is not None:
+        raise FuserecError(f"{name} holds a training part and a test part. {advice(train)}")
+    return parts
+
+
+def _with_partition(table: Table, part: PurePath) -> Table:
+    """With a column for each folder such as `date=2024-03-10` above the file."""
+    names = [folder.partition("=")[0] for folder in part.parent.parts if "=" in folder]
+    names = [name for name in dict.fromkeys(names) if name not in (table.header or ())]
+    if not names:
+        return table
+    from pyarrow import dataset
+
+    hive = dataset.partitioning(pa.schema([(name, pa.string()) for name in names]), flavor="hive")
+    found = dataset.get_partition_keys(hive.parse(f"/{part.as_posix()}"))
+    values = [found.get(name) or "" for name in names]
+
+    def widened(parse: Parse, positions: Sequence[int]) -> Piece:
+        own, where = parse()
+        added = [pa.repeat(text_scalar(value), len(own[0])) for value in values]
+        read = iter(own)
+        return Piece([next(read) if n < table.width else added[n - table.width] for n in positions], where)
+
+    def load(positions: Sequence[int]) -> Iterator[Parse]:
+        for parse in table.load([n for n in positions if n < table.width] or [0]):
+            yield partial(widened, parse, positions)
+
+    sample = [[*row, *values] for row in table.sample]
+    return table._replace(header=table.header and [*table.header, *names], sample=sample, load=load)
 
 
 def _is_part(path: PurePath) -> bool:

@@ -38,7 +38,7 @@ class Table(NamedTuple):
     kind: str
     header: Sequence[str] | None
     sample: Sequence[Sequence[str]]
-    """The first rows. Formats that always have a header may leave it empty."""
+    """The first rows, as text."""
     load: Callable[[Sequence[int]], Iterable[Parse]]
     """The pieces of the columns at these positions, each yet to be parsed, so that threads can share them."""
     skipped: int = 0
@@ -46,6 +46,8 @@ class Table(NamedTuple):
     layout: Reading = MappingProxyType({})
     """The options that would open a file like this one."""
     saved: Saved | None = None
+    is_text: bool = True
+    """Whether the header, if any, is a row like the others."""
 
     @property
     def width(self) -> int:

@@ -27,6 +27,9 @@ class Block(NamedTuple):
     def filled_lines(self) -> Iterator[tuple[int, bytes]]:
         return ((n, line) for n, line in enumerate(self.text.split(b"\n"), self.line) if line.strip())
 
+    def count_lines(self) -> int:
+        return int(np.count_nonzero(np.frombuffer(self.text, np.uint8) == ord("\n")))  # faster than `count`
+
     def to_arrow(self) -> pa.Array:
         offsets = pa.py_buffer(np.array([0, len(self.text)], np.int32))
         return pa.StringArray.from_buffers(1, offsets, pa.py_buffer(self.text))
@@ -73,7 +76,7 @@ def blocks(file: Any, name: str, encoding: str | None, remembered: str | None) -
         unfinished = not block.endswith(b"\n")
         if unfinished:
             block += b"\n"
-        breaks = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # faster than `count`
+        breaks = Block(block, line).count_lines()
         if len(block) - block.rfind(b"\n", 0, -1) - 2 > MAX_LINE:  # only the last line can be so long
             last = line + breaks - 1
             raise FuserecError(f"{name}, line {last}: the line is over the limit of {MAX_LINE >> 20} MiB.")

@@ -17,18 +17,24 @@ from fuserec.data.ids import PADDING
 from fuserec.io.table import BadValue
 
 MAX_ID = 1024
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-"}
+MISSING = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-"}
 
 Numbers = NDArray[np.float64]
 
-_YES = {"true", "t", "yes", "y"}
-_NO = {"false", "f", "no", "n"}
+YES = {"true", "t", "yes", "y", "up", "right", "like", "liked", "positive"}
+NO = {"false", "f", "no", "n", "down", "left", "dislike", "disliked", "negative"}
 
 
 def as_text(cells: pa.Array) -> pa.Array:
     """Trimmed text, which is empty where a value is missing."""
     if isinstance(cells.type, pa.UuidType) or not len(cells):
         cells = text_array(str(cell or "") for cell in cells.to_pylist())
+    elif pa.types.is_timestamp(cells.type):  # in UTC, or Arrow would need the system's database of zones
+        cells = cells.cast(pa.timestamp(cells.type.unit))
+    elif pa.types.is_decimal(cells.type):
+        cells = pc.replace_substring_regex(cells.cast(pa.string()), r"^(0)E-\d+$|\.0+$", r"\1")
+    elif "binary" in str(cells.type) and not pa.types.is_nested(cells.type):
+        cells = _bytes(cells.cast(pa.binary()))
     try:
         text = cells.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -41,13 +47,22 @@ def as_text(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim(text, PADDING)
 
 
+def _bytes(cells: pa.Array) -> pa.Array:
+    """Text where they spell some, and otherwise hexadecimal."""
+    if not pc.any(pc.match_substring_regex(cells, "[^ -~]")).as_py():
+        return cells
+    coded = pc.dictionary_encode(cells)
+    texts = [(one.decode(errors="surrogateescape"), one.hex()) for one in coded.dictionary.to_pylist()]
+    return text_array(text if text.isprintable() else digits for text, digits in texts).take(coded.indices)
+
+
 def filled(text: pa.Array) -> Mask:
     return to_numpy(pc.binary_length(text)) > 0
 
 
 def is_missing(text: pa.Array) -> Mask:
     """Which cells are empty, or say so in a usual way."""
-    return to_numpy(pc.is_in(pc.ascii_lower(text), value_set=text_array(_MISSING)))
+    return to_numpy(pc.is_in(pc.ascii_lower(text), value_set=text_array(MISSING)))
 
 
 def refuse(wrong: Mask, problem: str) -> None:
@@ -72,11 +87,11 @@ def as_ids(cells: pa.Array) -> tuple[pa.Array, bool]:
     return text, pa.types.is_integer(cells.type)
 
 
-def as_numbers(cells: pa.Array, sign_only: bool) -> Numbers:
+def as_numbers(cells: pa.Array, is_rating: bool = False) -> Numbers:
     """Numbers, with NaN where one is missing. Yes is 1 and no is 0."""
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return to_numpy(cells.cast(pa.float64(), safe=False), null=np.nan)
-    return each_distinct(as_text(cells), lambda text: _number(text, sign_only), np.float64)
+    return each_distinct(as_text(cells), lambda text: _number(text, is_rating), np.float64)
 
 
 def each_distinct(text: pa.Array, parse: Callable[[str], object], dtype: type) -> NDArray[Any]:
@@ -92,19 +107,20 @@ def each_distinct(text: pa.Array, parse: Callable[[str], object], dtype: type) -
     return np.array(results, dtype).take(codes, axis=0)
 
 
-def _number(text: str, sign_only: bool) -> float:
+def _number(text: str, is_rating: bool) -> float:
     text = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
-    if text in _MISSING:
+    if text in MISSING:
         return np.nan
-    if text in _YES | _NO:
-        return float(text in _YES)
+    if text in YES | NO:
+        return float(text in YES)
     accounting = re.fullmatch(r"\((.*)\)|(.*)-", text)
     if accounting:
         text = f"-{accounting[1] or accounting[2]}"
-    if sign_only:  # so it does not matter which marks are for thousands
-        text = re.sub(r"(?<=\d)[,.' ](?=\d)", "", text)
-    elif re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+    text = re.sub(r"[$£€¥%]", "", text).strip()
+    if is_rating and re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
         raise ValueError("has a comma that could mark thousands or decimals")
+    if not re.fullmatch(r"[-+]?(0[.,]|\d*\.)\d*", text):
+        text = re.sub(r"(?<=\d)[,.' ](?=\d{3}\b)", "", text)
     try:
         return float(text.replace(",", "."))
     except ValueError:

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from fuserec.data.arrow import one_array, text_array, to_arrow
 from fuserec.errors import FuserecError
-from fuserec.io.table import METADATA_KEY, PIECE_ROWS, Parse, Piece, Saved, Table
+from fuserec.io.table import METADATA_KEY, PIECE_ROWS, SAMPLE_ROWS, BadValue, Parse, Piece, Saved, Table
+from fuserec.io.values import as_text
 
 Batches = Callable[[Sequence[int]], Iterable[Sequence[pa.Array]]]
 
@@ -17,7 +18,7 @@ Batches = Callable[[Sequence[int]], Iterable[Sequence[pa.Array]]]
 def open_parquet(file: IO[bytes], name: str) -> Table:
     from pyarrow import parquet
 
-    reader = parquet.ParquetFile(file, pre_buffer=False)
+    reader = parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 16)
     names = reader.schema_arrow.names
 
     def batches(positions: Sequence[int]) -> Iterator[list[pa.Array]]:
@@ -26,7 +27,10 @@ def open_parquet(file: IO[bytes], name: str) -> Table:
             batch.validate(full=True)
             yield [batch.column(batch.schema.names.index(key)) for key in wanted]
 
-    return _table(name, "Parquet", names, batches)._replace(saved=_saved(reader.schema_arrow, name))
+    first = next(reader.iter_batches(SAMPLE_ROWS, use_threads=False), None)
+    return _table(name, "Parquet", names, first.columns if first else [], batches)._replace(
+        saved=_saved(reader.schema_arrow, name)
+    )
 
 
 def _saved(schema: pa.Schema, name: str) -> Saved | None:
@@ -45,7 +49,7 @@ def open_object(source: Any) -> Table:
             raise FuserecError(f"Cannot read a matrix of {entries.dtype}: convert it to float64.")
         arrays = [entries.row, entries.col, entries.data, entries.data]
         header = ["user", "item", "rating", "quantity"]
-        return _table("the matrix", "sparse", header, _in_slices(lambda n: to_arrow(arrays[n])))
+        return _table("the matrix", "sparse", header, [], _in_slices(lambda n: to_arrow(arrays[n])))
     import narwhals
 
     try:
@@ -60,15 +64,18 @@ def open_object(source: Any) -> Table:
     whole = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
     names = list(whole.columns)
 
-    def column(position: int) -> pa.Array:
-        series = whole.get_column(names[position])
+    def column(position: int, rows: int | None = None) -> pa.Array:
+        series = whole.get_column(names[position])[:rows]
         try:
             return series.to_arrow()
         except (pa.ArrowException, OverflowError, UnicodeError):  # Python objects of mixed or vast kinds
             cells = zip(series.to_list(), series.is_null().to_list(), strict=True)
             return text_array("" if missing else str(cell) for cell, missing in cells)
 
-    return _table("the table", type(source).__name__, [str(name) for name in names], _in_slices(column))
+    first = [one_array(column(position, SAMPLE_ROWS)) for position in range(len(names))]
+    return _table(
+        "the table", type(source).__name__, [str(name) for name in names], first, _in_slices(column)
+    )
 
 
 def _in_slices(column: Callable[[int], pa.Array]) -> Batches:
@@ -81,7 +88,7 @@ def _in_slices(column: Callable[[int], pa.Array]) -> Batches:
     return batches
 
 
-def _table(name: str, kind: str, header: Sequence[str], batches: Batches) -> Table:
+def _table(name: str, kind: str, header: Sequence[str], first: Sequence[pa.Array], batches: Batches) -> Table:
     if not header:
         raise FuserecError(f"There are no columns in {name}.")
 
@@ -91,7 +98,16 @@ def _table(name: str, kind: str, header: Sequence[str], batches: Batches) -> Tab
             yield partial(Piece, columns, partial(_where, start))
             start += len(columns[0])
 
-    return Table(name, kind, header, [], load)
+    return Table(name, kind, header, list(zip(*map(_as_sample, first), strict=True)), load, is_text=False)
+
+
+def _as_sample(cells: pa.Array) -> list[str]:
+    try:
+        return list(
+            as_text(cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells).to_pylist()
+        )
+    except BadValue:
+        return [""] * len(cells)
 
 
 def _where(start: int, row: int) -> str:

@@ -17,7 +17,7 @@ from fuserec.data.arrow import one_array, to_numpy
 from fuserec.errors import FuserecError
 from fuserec.io.escaping import unescape_cells
 from fuserec.io.formats import spaced
-from fuserec.io.formats.quoting import row_pattern, whole_rows
+from fuserec.io.formats.quoting import refuse_swallowed_rows, row_pattern, whole_rows
 from fuserec.io.header import Request, usual_width
 from fuserec.io.table import SAMPLE_ROWS, Parse, Piece, Table
 from fuserec.io.text import Block
@@ -45,7 +45,7 @@ def open_table(first: Block, blocks: Iterable[Block], name: str, request: Reques
     quotes = _has_quotes(separator, request)
     rows, last_lines = _first_rows(text, separator, quotes)
     header, sample, start, skipped = request.top(rows, name)
-    if separator == "\t" and header is None and request.is_log and spaced.follows_tab(sample, name, request):
+    if separator == "\t" and header is None and request.is_log and spaced.mixes_tabs(sample, request):
         return spaced.open_table(first, blocks, name, request)
     if header and sample and all(row[len(header) :] == [""] for row in sample):
         header.append("")  # every row but the header ends with a separator
@@ -54,7 +54,11 @@ def open_table(first: Block, blocks: Iterable[Block], name: str, request: Reques
     top_line = text.split("\n")[last_lines[top_row] - 1]
     padded = top_line.count(separator) == top_line.count(separator + " ")
     byte = (_UNIT if separator == "::" else separator).encode()
-    parser = _Parser(name, byte, quotes, len(header or sample[0]), escaped=set(header or ()) >= _OURS)
+    escaped, doubts_quotes = set(header or ()) >= _OURS, quotes and request.options.quotes is None
+    parser = _Parser(name, byte, quotes, len(header or sample[0]), escaped, doubts_quotes)
+
+    if doubts_quotes and request.is_log:  # before the sample misleads
+        refuse_swallowed_rows(Block(whole_lines, first.line), byte, parser.width, name)
 
     def prepared() -> Iterator[Block]:
         for block in blocks:
@@ -138,9 +142,16 @@ class _Parser:
     quotes: bool
     width: int
     escaped: bool
+    doubts_quotes: bool
 
     def parse(self, block: Block, positions: Sequence[int]) -> Piece:
         columns = self._columns(block, positions, strict=False)
+        if (
+            self.doubts_quotes
+            and b'"' in block.text
+            and (not columns or len(columns[0]) < block.count_lines())
+        ):
+            refuse_swallowed_rows(block, self.separator, self.width, self.name)
         if columns is None or _may_have_blank_row(columns):
             blank = b'(?m)^(?:[ \t%s]|""(?!"))++$' % re.escape(self.separator)
             block = Block(re.sub(blank, b"", block.text), block.line)

@@ -3,6 +3,7 @@
 Arrow parses the cells, but it reads a quote that is never closed as one cell that runs on over later rows.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
@@ -52,6 +53,25 @@ def whole_rows(blocks: Iterable[Block], separator: bytes, name: str) -> Iterator
             f"{name}, line {rest.line}: a quote is not closed. The file may be cut short; "
             "if its quotes are plain text, pass --no-quotes."
         )
+
+
+def refuse_swallowed_rows(block: Block, separator: bytes, width: int, name: str) -> None:
+    """Stop at a quoted cell whose lines would each be a whole row, were its quotes plain text."""
+    between = rb"\x%02x" % ord(separator)
+    whole_line = rb"(?:[^%b\n]*%b){%d}[^%b\n]*\n" % (between, between, min(width - 1, 999), between)
+    opens = rb'(?m)(?:^|%b)"[^"\n]*\n+' % between
+    if not pc.match_substring_regex(block.to_arrow().view(pa.binary()), opens + whole_line)[0].as_py():
+        return
+    cell = rb'(?:"(?:[^"]++|"")*+"?)?[^%b\n]*+' % between
+    for row in re.finditer(rb"%b(?:%b%b)*+" % (cell, between, cell), block.text):
+        lines = row[0].split(b"\n")
+        is_prose = separator != b"\t" and separator + b" " in row[0]
+        if any(lines[1:]) and not is_prose and all(one.count(separator) == width - 1 for one in lines if one):
+            number = block.line + block.text.count(b"\n", 0, row.start())
+            raise FuserecError(
+                f"{name}, line {number}: a quote is not closed on its line, so its cell takes in the rows "
+                "below.\nFor the likeliest reading, pass --no-quotes\nIf they are one cell, pass --quotes."
+            )
 
 
 def _end_of_whole_rows(block: Block, row: bytes) -> int:

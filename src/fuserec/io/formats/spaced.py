@@ -39,7 +39,16 @@ def open_table(first: Block, blocks: Iterable[Block], name: str, request: Reques
     rows = [re.findall(r"\S+", line, re.ASCII) for line in lines[:-1] or lines]
     if _is_adjacency(first, rows, name, request):
         load_lists = partial(_load_lists, blocks)
-        return Table(name, "adjacency lists", ["user", "item"], [], load_lists, 0, {"format": "adjacency"})
+        return Table(
+            name,
+            "adjacency lists",
+            ["user", "item"],
+            [],
+            load_lists,
+            0,
+            {"format": "adjacency"},
+            is_text=False,
+        )
     header, sample, start, skipped = request.top(rows, name)
 
     def load(positions: Sequence[int]) -> Iterator[Parse]:
@@ -49,20 +58,16 @@ def open_table(first: Block, blocks: Iterable[Block], name: str, request: Reques
     return Table(name, "space-separated", header, sample, load, skipped, {"format": "triples"})
 
 
-def follows_tab(sample: Cells, name: str, request: Request) -> bool:
-    """Whether these two tab-separated columns are in truth a user and a list of items."""
+def mixes_tabs(sample: Cells, request: Request) -> bool:
+    """Whether the tabs of a file with no header are only some of the spaces between its ids."""
     if request.options.format or request.options.separator or request.like.get("separator") == "\t":
         return False
-    if request.like.get("format") == "adjacency" and len({len(row) for row in sample}) > 1:
+    if request.like.get("format") in ("adjacency", "triples"):
         return True
-    if any(len(row) > 2 for row in sample):
-        return False
-    lists = [row[1] for row in sample if re.search("[ ,]", "".join(row[1:]))]
-    if len(lists) < len(sample) / 2 or len({row[0] for row in sample}) < len(sample):
-        return False
-    if not all(re.fullmatch(r"[\d ]+", cell) for cell in lists):
-        raise FuserecError(f"{name} may have a list of items in its second column. {_CHOICE.format('tsv')}")
-    return True
+    has_spaces = sum(" " in "".join(row) for row in sample) >= len(sample) / 2
+    return has_spaces and all(
+        re.fullmatch(r"([^\W\d]*\d[\d.]*( +|$))*", cell) for row in sample for cell in row
+    )
 
 
 def _is_adjacency(first: Block, rows: Cells, name: str, request: Request) -> bool:

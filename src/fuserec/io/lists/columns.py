@@ -81,7 +81,7 @@ def given_order(table: Table, options: ListOptions) -> tuple[Order, int] | None:
     if len(given) > 1:
         raise FuserecError("One column orders the lists, so give one of --rank, --score and --distance.")
     for order, name in given.items():
-        return order, locate(table, order, name)  # type: ignore[arg-type]
+        return order, locate(table, order, name)
     return None
 
 

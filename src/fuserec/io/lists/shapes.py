@@ -52,7 +52,7 @@ class Sheet(NamedTuple):
 
     def numbers(self, column: int) -> Numbers:
         with self.naming(column):
-            return as_numbers(self.columns[column], sign_only=False)
+            return as_numbers(self.columns[column], is_rating=True)
 
     @contextmanager
     def naming(self, column: int) -> Iterator[None]:
