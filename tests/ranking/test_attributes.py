@@ -112,6 +112,12 @@ def test_a_limited_list_is_the_whole_list_less_the_surplus(monkeypatch, shape, d
         assert_obeys(case(shape, seed, items=260).rec, np.random.default_rng(seed))
 
 
+def test_a_filter_gives_the_same_lists_once_it_is_remembered():
+    rec = with_columns(case(FULL, items=260).rec, price=("number", np.arange(260.0)))
+    first, *later = (rec.recommend("u1", where="price>220") for _ in range(3))
+    assert first.num_rows == 10 and later == [first] * 2
+
+
 def test_limits_follow_the_order_of_the_trees():
     for seed in range(3):
         assert_obeys(WITH_TREES, np.random.default_rng(seed))

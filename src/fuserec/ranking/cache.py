@@ -23,6 +23,9 @@ class Cache:
         """A copy starts empty, as a lock cannot be pickled."""
         return Cache, ()
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._entries
+
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """What `make` gives, which is an array or a tuple of them. It is shared, so do not change it."""
         with self._lock:

@@ -19,7 +19,9 @@ from fuserec.ranking.tables import Neighbours
 WORTH_A_THREAD = 2_500_000  # users times items, which take a millisecond or two
 USERS_A_THREAD = 256
 SPARE = 3  # items that the vectors list beyond k, before item-item scores lower some
-FEW_ALLOWED = 0.25  # the share of the items up to which they are copied together for the search
+# The shares of the items up to which those allowed are copied together: for many searches, and for one.
+FEW_ALLOWED, FEWEST_ALLOWED = 0.25, 0.02
+_MINUS_INFINITY = np.float32(-np.inf).view(np.uint32)
 _NO_ITEMS, _NO_VALUES = np.empty(0, np.int32), np.empty(0, np.float32)
 _NO_NEIGHBOURS = Neighbours(Rows.empty(0), _NO_VALUES)
 
@@ -63,7 +65,7 @@ class Search:
         """Each query's best items and their scores. Ties go to the lower item, and -1 pads a short list."""
         size, count = len(self.vectors), len(queries.vectors)
         items, scores = _lists(count, min(k, size))
-        eligible = self._everything if allowed is None else self._eligible(allowed)
+        eligible = self._everything if allowed is None else self._eligible(allowed, count)
 
         def rank(first: int, last: int) -> None:
             vectors, out = queries.vectors[first:last], (items[first:last], scores[first:last])
@@ -114,17 +116,20 @@ class Search:
         reach = np.outer(np.linalg.norm(vectors, axis=1), self._rounded.longest) + self._everything.ceilings
         return float((reach >= worst[:, None]).mean())
 
-    def _eligible(self, allowed: Mask) -> _Eligible:
+    def _eligible(self, allowed: Mask, lists: int) -> _Eligible:
         """On a large catalogue this is more work than a search, so it is kept."""
-        return self._cache.get(np.packbits(allowed).tobytes(), lambda: self._narrowed(allowed))
+        bits, share = np.packbits(allowed).tobytes(), np.count_nonzero(allowed) / len(allowed)
+        will_recur = lists >= kernels.GROUP or any((bits, way) in self._cache for way in (False, True))
+        is_copied = share <= (FEW_ALLOWED if will_recur else FEWEST_ALLOWED) and self.vectors.size > 0
+        return self._cache.get((bits, is_copied), lambda: self._narrowed(allowed, is_copied))
 
-    def _narrowed(self, allowed: Mask) -> _Eligible:
+    def _narrowed(self, allowed: Mask, is_copied: bool) -> _Eligible:
         everything, bias = self._everything, _NO_VALUES
         if self.neighbours or not self.vectors.shape[1]:
             bias = _masked(everything.bias, allowed)
         if not self.vectors.shape[1]:
             return _Eligible(bias, everything.by_bias[allowed.take(everything.by_bias)])
-        if np.count_nonzero(allowed) > FEW_ALLOWED * len(allowed):
+        if not is_copied:
             rounded, ordered_bias = None, _masked(everything.ordered_bias, allowed.take(self._rounded.order))
         else:
             places = np.sort(self._places[np.flatnonzero(allowed)])
@@ -166,7 +171,10 @@ def _padded(values: Floats) -> Floats:
 
 
 def _masked(padded: Floats, allowed: Mask) -> Floats:
-    return _padded(np.where(allowed, padded[: len(allowed)], np.float32(-np.inf)))
+    """By a sum, since `np.where` takes four times as long on a mask with no pattern."""
+    masked = padded.copy()
+    masked[: len(allowed)] += (~allowed * _MINUS_INFINITY).view(np.float32)
+    return masked
 
 
 def best_candidates(candidates: Rows, scores: Floats, k: int) -> tuple[Ints, Floats]:
