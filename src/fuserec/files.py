@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from fuserec import progress
+from fuserec import packing, progress
 from fuserec.errors import FuserecError
 
 MODEL_FILE = "fuserec.safetensors"
@@ -179,7 +179,7 @@ def naming_failures(path: Path) -> Iterator[None]:
 def write_arrays(
     path: Path, arrays: Mapping[str, NDArray[Any]], header: Mapping[str, Any], private: bool = True
 ) -> None:
-    """Write a safetensors file with a checksum.
+    """Write a safetensors file with a checksum. Any array that fits in half its bytes is stored so.
 
     Args:
         path: The file.
@@ -187,7 +187,7 @@ def write_arrays(
         header: Anything that JSON can hold.
         private: As for `replacing`. Models and checkpoints hold what users did, so this is the default.
     """
-    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    contiguous = dict(packing.packed(name, np.ascontiguousarray(array)) for name, array in arrays.items())
     text = json.dumps(header)
     with naming_failures(path), replacing(path, private) as partial:
         save_file(contiguous, partial, {"header": text, "crc32": _checksum(contiguous, text)})
@@ -199,12 +199,13 @@ def read_arrays(path: Path) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         # Not mapped, because a mapped file that is cut short while it is read kills the process.
         with safe_open(path, "numpy", backend="pread") as file:
             notes = file.metadata() or {}
-            # NumPy puts its own copies on huge pages, where a request's scattered reads are 8% quicker.
-            arrays = {name: file.get_tensor(name).copy() for name in file.keys()}  # noqa: SIM118 - not a dict
+            stored = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 - not a dict
     except (SafetensorError, TypeError) as error:
         raise FuserecError(f"{path} is damaged: {error}.") from None
-    if notes.get("crc32") != _checksum(arrays, notes.get("header", "")):
+    if notes.get("crc32") != _checksum(stored, notes.get("header", "")):
         raise FuserecError(f"{path} is damaged: its checksum does not match.")
+    # NumPy puts its own copies on huge pages, where a request's scattered reads are 8% quicker.
+    arrays = dict(packing.unpacked(name, stored.pop(name)) for name in list(stored))
     return arrays, json.loads(notes["header"])
 
 

@@ -1,10 +1,12 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from safetensors import safe_open
 
 import fuserec
 from fuserec import files
 from fuserec.cli import main
+from fuserec.packing import packed
 from fuserec.ranking import UnknownIdsWarning
 from tests.ranking.reference import FULL, case, log
 
@@ -56,7 +58,7 @@ def test_no_trace_stays_in_the_folder(shop, tmp_path, capsys):
     shop.save(tmp_path)
     users, items = shop.data.users, shop.data.warm.items
     own = shop.state["table"][[users.find(["SECRET-user"])[0], len(users) + items.find(["SECRET-item"])[0]]]
-    traces = [*SECRETS, *(vector.tobytes() for vector in own)]
+    traces = [*SECRETS, *(packed("", vector)[1].tobytes() for vector in own)]
     assert all(trace in folder_bytes(tmp_path) for trace in traces)
     (tmp_path / ".checkpoints").mkdir()
     (tmp_path / ".checkpoints" / "step1").write_bytes(own.tobytes())
@@ -68,6 +70,14 @@ def test_no_trace_stays_in_the_folder(shop, tmp_path, capsys):
     assert rec.recommend("SECRET-user", where="brand=a") == rec.recommend_from_history(
         [], user="SECRET-user", where="brand=a"
     )
+
+
+def test_the_default_model_is_saved_in_16_bits_and_loads_exactly(shop, tmp_path):
+    shop.save(tmp_path)
+    with safe_open(tmp_path / files.MODEL_FILE, "numpy") as file:
+        whole = {name.rpartition(".")[2] for name in file.keys() if ":" not in name}  # noqa: SIM118
+    assert not whole & {"history", "weights", "indices", "table"}
+    assert fuserec.load(tmp_path).recommend(k=30) == shop.recommend(k=30)
 
 
 def test_the_command_holds_the_lock_from_load_to_save(tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ from fuserec import FuserecError
 from fuserec.ranking import (
     Factors,
     Neighbours,
+    Pipeline,
     Recommender,
     Scorer,
     Term,
@@ -26,6 +27,8 @@ def test_every_table_counts_by_the_weights_of_its_terms():
     rec, a = replace(model.rec, scorer=model.rec.scorer.with_terms(terms)), model.arrays
     scores = 0.5 * a["items"] @ a["history"][3] / np.linalg.norm(a["history"][3]) + 3 * a["weights"][3]
     assert_best(rec.similar_items("i3", 100).to_pylist(), scores, set(range(70)) - {3}, 100)
+    rec = replace(rec, pipelines={"cart": Pipeline(rec.scorer.with_terms([Term("neighbours")]))})
+    assert_best(rec.similar_items("i3").to_pylist(), scores + a["weights"][3], set(range(70)) - {3}, 10)
 
 
 @pytest.mark.parametrize("shape", [FULL, "factors", "dense"])

@@ -110,6 +110,7 @@ class Ensemble(Model):
         return model._with_parts(parts).with_settings(blend=blend)
 
     def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
+        from fuserec.packing import to_bfloat16
         from fuserec.ranking import Scorer
         from fuserec.selection.signals import for_all_items
 
@@ -119,7 +120,7 @@ class Ensemble(Model):
         for name, part in reversed(self.parts.items()):
             table, own_state = part.final_table(part.learnable(data), run, previous)
             tables[name] = for_all_items(part, data, table)
-            state |= own_state
+            state |= {key: to_bfloat16(values) for key, values in own_state.items()}
         return Learned(Scorer(len(data.items), **tables), state)
 
     def catalogue_tables(self, data: Interactions) -> dict[str, Table]:
@@ -152,11 +153,11 @@ class Ensemble(Model):
         return self.with_settings(blend=blend), self._served(*lists)
 
     def _served(self, signals: Signals, blend: Blend) -> Mapping[ListName, Scorer]:
-        from fuserec.auto.pruning import pruned
+        from fuserec.auto.pruning import pruned, rounded
         from fuserec.selection.signals import log_of, scorers
 
         data = log_of(signals)
-        return pruned(scorers(signals, blend, self._attribute_tables(data)), data)
+        return rounded(pruned(scorers(signals, blend, self._attribute_tables(data)), data))
 
     def _with_tree_columns(self, data: Interactions) -> Self:
         """They are fixed by the first fit, since trees know their columns by number."""

@@ -1,6 +1,6 @@
-"""Fewer item-item weights on a large catalogue, for nearly the same scores.
+"""A smaller model with nearly the same scores: fewer item-item weights, and fewer bits in every weight.
 
-Popular items are in most histories and have long rows of small weights, so most of the reading is saved.
+Popular items are in most histories and have long rows of small weights, so pruning saves most of the reading.
 """
 
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ import numpy as np
 from fuserec.arrays import Ints
 from fuserec.data import Interactions
 from fuserec.models.sparse import LARGE_CATALOGUE
+from fuserec.packing import to_bfloat16
 from fuserec.ranking import Neighbours, Scorer
 from fuserec.ranking.histories import ListName
 from fuserec.ranking.scorer import with_tables
@@ -27,6 +28,20 @@ def pruned(scorers: Mapping[ListName, Scorer], data: Interactions) -> Mapping[Li
         name: without_smallest(table, data.item_degrees, SHARE) for name, table in first.neighbours.items()
     }
     return with_tables(scorers, first.size, first.tables | tables)
+
+
+def rounded(scorers: Mapping[ListName, Scorer]) -> Mapping[ListName, Scorer]:
+    """With vectors and item-item weights that are saved in 16 bits, and so load exactly as they are."""
+    first = next(iter(scorers.values()))
+    tables = dict(first.tables)
+    for name, table in first.factors.items():
+        own = None if table.own is None else to_bfloat16(table.own)
+        tables[name] = table._replace(
+            items=to_bfloat16(table.items), history=to_bfloat16(table.history), own=own
+        )
+    for name, weighted in first.neighbours.items():
+        tables[name] = weighted._replace(weights=to_bfloat16(weighted.weights))
+    return with_tables(scorers, first.size, tables)
 
 
 def without_smallest(table: Neighbours, degrees: Ints, share: float) -> Neighbours:

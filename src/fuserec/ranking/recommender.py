@@ -370,7 +370,7 @@ class Recommender:
 
     @cached_property
     def _item_similarity(self) -> Similarity:
-        return Similarity.of_items(self.data, self.scorer)
+        return Similarity.of_items(self.data, self.scorer, self.pipelines.get("cart"))
 
     @cached_property
     def _user_similarity(self) -> Similarity:

@@ -27,9 +27,9 @@ class Similarity(NamedTuple):
     sources: Events
 
     @classmethod
-    def of_items(cls, data: Interactions, scorer: Scorer) -> Similarity:
+    def of_items(cls, data: Interactions, scorer: Scorer, carts: Pipeline | None) -> Similarity:
         """By all of a model's tables, or by cosine if it has only one that reads a history."""
-        weights = _table_weights(scorer)
+        weights = _table_weights(scorer, scorer.terms + (carts.scorer.terms if carts else ()))
         if len(weights) > 1:
             terms = (Term(name, weight=weight) for name, weight in weights.items())
             return cls(scorer.with_terms(terms), _each_alone(scorer.size))
@@ -80,10 +80,10 @@ class Similarity(NamedTuple):
         return found, scores
 
 
-def _table_weights(scorer: Scorer) -> dict[str, float]:
+def _table_weights(scorer: Scorer, terms: tuple[Term, ...]) -> dict[str, float]:
     """For each table that reads a history, its weight for a history of one event."""
     totals = dict.fromkeys((*scorer.factors, *scorer.neighbours), 0.0)
-    for term in filter(scorer.reads_history, scorer.terms):
+    for term in filter(scorer.reads_history, terms):
         totals[term.table] += term.weight
     least = LEAST_WEIGHT * (max(map(abs, totals.values()), default=0) or 1)
     return {name: max(total, least) for name, total in totals.items()}
