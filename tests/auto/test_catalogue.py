@@ -93,9 +93,29 @@ def test_trees_keep_their_columns_through_a_save_and_a_wider_catalogue(monkeypat
     monkeypatch.setattr(trees, "FEWEST_HITS", 0)
     monkeypatch.setattr("fuserec.selection.ensembles.fit_trees", always_kept)
     rec = QUICK.with_settings(trees=True).fit(tastes(), items=TITLES.append_column("price", [IDS / 2]))
-    assert rec.pipeline("new").trees is not None and rec.info["settings"]["tree_columns"] == ["price"]
+    assert rec.pipeline("new").trees is not None and "number:0" in rec.scorer.tables
     fuserec.update(rec, items=pa.table({"item": [500], "weight": [1.5]})).save(tmp_path)
     assert set(ids(fuserec.load(tmp_path).recommend(3, k=5))) == set(ids(rec.recommend(3, k=5)))
+
+
+@pytest.mark.parametrize("useful", [["title"], []])
+def test_columns_of_noise_change_nothing(useful):
+    rng, count = np.random.default_rng(0), 2 * ITEMS
+    log = export(rng.integers(count // GENRES, size=(USERS, 6)) * GENRES + np.arange(USERS)[:, None] % GENRES)
+    items = pa.table(
+        {
+            "item": np.arange(count),
+            "title": [f"genre{item % GENRES}" for item in range(count)],
+            "description": [f"w{one} w{other}" for one, other in rng.integers(30, size=(count, 2))],
+            "price": rng.random(count),
+            "embedding": list(rng.standard_normal((count, 8))),
+        }
+    )
+    noisy = QUICK.fit(log, items=items.select(["item", *useful, "description", "price", "embedding"]))
+    clean = QUICK.fit(log, items=items.select(["item", *useful]) if useful else None)
+    assert noisy.info["settings"]["columns"] == useful
+    assert noisy.recommend().select(["item_id", "score"]) == clean.recommend().select(["item_id", "score"])
+    assert len(fuserec.update(noisy, export(np.array([[5, 15]]))).recommend(1, where="price<0.5")) == 10
 
 
 def always_kept(scorer, holdout, seed, seconds):

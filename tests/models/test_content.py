@@ -93,7 +93,7 @@ def test_vectors_solve_the_dense_eigenproblem(seed):
 def test_trees_see_a_candidate_beside_the_past_items():
     items = pa.table({"item": range(5), "price": [1, 2, None, 3, 50], "brand": ["a", "a", "b", None, "a"]})
     data = fuserec.read(pa.table({"user": [0], "item": [0]}), items=items)
-    price, brand = attribute_tables(data.attributes, ["price", "brand"]).values()
+    price, brand = attribute_tables(data.attributes).values()
     past, candidates = Rows.from_sizes([3], [0, 1, 2]), Rows.from_sizes([3], [4, 3, 2])
     out = np.zeros((3, 4), np.float32)
     compare(*past, price, False, *candidates, out, 0)

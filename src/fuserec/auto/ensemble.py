@@ -37,8 +37,8 @@ class Ensemble(Model):
     """Seconds for the whole fit. Parts and trials that would take longer are left out."""
     trees: bool = True
     """Try boosted trees as a second stage."""
-    tree_columns: tuple[str, ...] | None = None
-    """The catalogue's number and category columns that the trees see. By default, the first six of each."""
+    columns: tuple[str, ...] | None = None
+    """The catalogue's columns to learn from. By default, those that bear on which items occur together."""
     blend: Blend = Blend()
     carts: Carts | None = Carts()
     """How `complete` is learned, or None to go without it."""
@@ -49,7 +49,9 @@ class Ensemble(Model):
         return {name: value for name, value in self if isinstance(value, Part)}
 
     def learnable(self, data: Interactions) -> Interactions:
-        return data
+        if self.columns is None or data.catalogue is None:
+            return data
+        return replace(data, catalogue=data.catalogue.only(self.columns)) if self.columns else data.warm
 
     def resolved(self, data: Interactions) -> Self:
         """With only the parts that suit the log and that any given blend reads."""
@@ -81,8 +83,7 @@ class Ensemble(Model):
     def choose(self, data: Interactions, validation: Validation, run: Run) -> Choice[Self]:
         from fuserec.selection.ensembles import EnsembleSearch
 
-        model = self._with_tree_columns(data)
-        parts = model.resolved(data).parts
+        parts = self.resolved(data).parts
         has_budget = self.time_budget is not None
         if not has_budget:
             for part in parts.values():
@@ -93,18 +94,21 @@ class Ensemble(Model):
             given={name: self._given(name) for name in parts},
             blend=self.blend,
             tries_trees=self.trees,
-            served=model._served,
+            served=self._served,
             full_size_on=None if has_budget or len(data) > FULL_SIZE_PAIRS else data,
         )
         best = search.select(validation, run)
+        model = self._with_parts(best.parts).with_settings(blend=best.blend)
         if self.carts is not None:
             model = model.with_settings(carts=self.carts.fitted(self.name, best, validation, data, run.seed))
-        return Choice(model._with_parts(best.parts).with_settings(blend=best.blend), best.summary, best.trees)
+        return Choice(model, best.summary, best.trees)
 
     def revised(self, previous: Recommender, new: Interactions, run: Run) -> Self:
         """Only what the first fit chose is revised. The parts stay, and so do any trees."""
         from fuserec.selection.revision import revise
 
+        if self.columns:
+            previous = replace(previous, data=self.learnable(previous.data))
         model = self.resolved(previous.data)
         parts, blend = revise(model.parts, self.blend, previous, new, run)
         return model._with_parts(parts).with_settings(blend=blend)
@@ -126,6 +130,7 @@ class Ensemble(Model):
     def catalogue_tables(self, data: Interactions) -> dict[str, Table]:
         from fuserec.selection.signals import Signal
 
+        data = self.learnable(data)
         parts = {name: part for name, part in self.parts.items() if "catalogue" in part.needs}
         return self._attribute_tables(data) | {
             name: Signal.of(part, data, part.table(data)).scaled(name, self.blend)
@@ -159,20 +164,18 @@ class Ensemble(Model):
         data = log_of(signals)
         return rounded(pruned(scorers(signals, blend, self._attribute_tables(data)), data))
 
-    def _with_tree_columns(self, data: Interactions) -> Self:
-        """They are fixed by the first fit, since trees know their columns by number."""
-        from fuserec.ranking.attributes import usable_columns
-
-        if self.tree_columns is None and self.trees and data.catalogue is not None:
-            return self.with_settings(tree_columns=tuple(usable_columns(data.catalogue)))
-        return self
-
     def _attribute_tables(self, data: Interactions) -> dict[str, Table]:
+        """Only of columns that the first fit fixed, since trees know theirs by number."""
         from fuserec.ranking.attributes import attribute_tables
 
-        return attribute_tables(data.attributes, self.tree_columns or ())
+        return attribute_tables(data.attributes) if self.trees and self.columns and data.attributes else {}
 
     def _plan(self, data: Interactions, run: Run) -> Choice[Self]:
+        if data.catalogue is not None and self.columns is None:
+            from fuserec.models.content.relevance import relevant_columns
+
+            model = self.with_settings(columns=relevant_columns(data))
+            return model._plan(model.learnable(data), run)
         if rank_and_size()[1] > 1:
             self._check_distributed(data, run)
         if not _any_costly(self.resolved(data).parts) and not self.blend.weights:

@@ -16,6 +16,8 @@ CART_LISTS = {"cart": "a cart alone", "user cart": "with --user"}
 
 
 def summary(rec: "Recommender") -> str:
+    from fuserec.io.escaping import printable
+
     info, data = rec.info, rec.data
     sizes = f"{len(data):,} interactions of {len(data.users):,} users with {len(data.warm.items):,} items"
     lines = [f"{info['model']} learned from {sizes} in {info['seconds']:.1f} s."]
@@ -23,6 +25,10 @@ def summary(rec: "Recommender") -> str:
         lines.append(
             f"The catalogue has {len(data.catalogue):,} items, {data.is_new.sum():,} with no events."
         )
+        learned = info["settings"].get("columns")
+        unused = [] if learned is None else [name for name in data.catalogue.columns if name not in learned]
+        if unused:
+            lines.append(printable(f"Only filters use its columns {', '.join(unused)}, and scores do not."))
     lines += registry.models()[info["model"]](**info["settings"]).describe()
     if "updates" in info:
         lines.append(f"This is update {info['updates']}.")

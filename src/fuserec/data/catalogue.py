@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -56,6 +56,14 @@ class Catalogue:
 
     def of_kind(self, *kinds: ColumnKind) -> dict[str, Column]:
         return {name: column for name, column in self.columns.items() if column.kind in kinds}
+
+    def only(self, names: Collection[str]) -> Catalogue:
+        """With just these columns."""
+        for name in names:
+            if name not in self.columns:
+                raise FuserecError(f"The catalogue has no column {name!r}. It has {', '.join(self.columns)}.")
+        kept = {name: column for name, column in self.columns.items() if name in names}
+        return self if len(kept) == len(self.columns) else replace(self, columns=kept)
 
     def for_items(self, items: Ids) -> Catalogue:
         """With a row for each of these items, in their order. One that is not listed has only nulls."""

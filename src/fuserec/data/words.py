@@ -13,8 +13,9 @@ from fuserec.arrays import Ints, Rows
 from fuserec.data.arrow import to_arrow, to_numpy
 
 if TYPE_CHECKING:
-    from fuserec.data.catalogue import Catalogue, Column
+    from fuserec.data.catalogue import Catalogue, Column, ColumnKind
 
+WORDED: tuple[ColumnKind, ...] = ("text", "category", "tags", "number")
 LONGEST_TEXT = 2000  # characters of a cell that are read
 ITEMS_AT_ONCE = 1 << 16
 RANGES = 4, 12  # a number is a word for its range in each of these divisions
@@ -33,7 +34,7 @@ class Words(NamedTuple):
     def of(cls, catalogue: Catalogue) -> Words:
         owners, words, columns = [np.empty(0, np.int32)], [np.empty(0, np.int32)], [np.empty(0, np.int32)]
         count = 0
-        for number, column in enumerate(catalogue.of_kind("text", "category", "tags", "number").values()):
+        for number, column in enumerate(catalogue.of_kind(*WORDED).values()):
             bags = _bags(column)
             is_shared = np.bincount(bags.indices) > 1
             bags = bags.select(is_shared[bags.indices])

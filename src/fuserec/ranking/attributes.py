@@ -3,7 +3,8 @@
 Each is a table of the scorer that no term reads, so it is saved and renumbered with the rest.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ import numpy as np
 from fuserec.arrays import Floats
 from fuserec.data.arrow import to_numpy
 from fuserec.data.catalogue import Catalogue, Column
-from fuserec.errors import FuserecError
 from fuserec.kernels.compiling import kernel
 from fuserec.ranking.tables import Table
 
@@ -21,20 +21,13 @@ MOST_PAST = 64  # items of a user, taken evenly
 NUMBER, CATEGORY = "number:", "category:"
 
 
-def usable_columns(catalogue: Catalogue) -> list[str]:
-    numbers, categories = list(catalogue.of_kind("number")), list(catalogue.of_kind("category"))
-    return numbers[:MOST_OF_A_KIND] + categories[:MOST_OF_A_KIND]
-
-
-def attribute_tables(catalogue: Catalogue | None, names: Iterable[str]) -> dict[str, Table]:
+def attribute_tables(catalogue: Catalogue) -> dict[str, Table]:
     """A number becomes its quantile and a category a code, both above 0. A missing value is 0."""
-    usable = {} if catalogue is None else catalogue.of_kind("number", "category")
-    tables: dict[str, Table] = {}
-    for place, name in enumerate(names):
-        if name not in usable:
-            raise FuserecError(f"The catalogue has no number or category column {name!r} for the trees.")
-        tables[f"{usable[name].kind}:{place}"] = _values(usable[name])
-    return tables
+    return {
+        f"{kind}:{place}": _values(column)
+        for kind in ("number", "category")
+        for place, column in enumerate(islice(catalogue.of_kind(kind).values(), MOST_OF_A_KIND))
+    }
 
 
 def attributes_among(tables: Mapping[str, Table]) -> list[tuple[Floats, bool]]:

@@ -11,15 +11,13 @@ from scipy.linalg import cholesky, qr, solve_triangular
 
 from fuserec.arrays import Floats, Ints
 from fuserec.data import Interactions
-from fuserec.data.arrow import to_numpy
-from fuserec.data.catalogue import Column
 from fuserec.kernels.threads import one_blas_thread
+from fuserec.models.content.inputs import centred_units
 from fuserec.models.content.tfidf import TfIdf
 from fuserec.ranking.tables import unit_rows
 
 MOST_WORDS = 4096  # the rarer ones are left to the cosines of TF-IDF
 MOST_LINKED = 50_000  # items to learn from
-WIDEST_VECTOR = 1024  # a wider column is projected at random
 RIDGE = 1e-4  # as a share of all the links
 SPARE_COLUMNS, ROUNDS = 32, 3
 ITEMS_AT_ONCE = 1 << 15
@@ -38,7 +36,7 @@ class Features(NamedTuple):
         words = TfIdf.of(data, links).to_scipy()
         masses = np.bincount(words.indices, words.data**2 * links.sum(1).repeat(np.diff(words.indptr)))
         heaviest = np.argsort(-masses, kind="stable")[:MOST_WORDS]
-        blocks = [_centred_units(column) for column in data.attributes.of_kind("vector").values()]
+        blocks = [centred_units(column) for column in data.attributes.of_kind("vector").values()]
         return cls(words[:, heaviest], np.hstack([np.empty((len(data.items), 0), np.float32), *blocks]))
 
     @property
@@ -109,16 +107,3 @@ def _directions(features: Features, links: Any, rank: int) -> tuple[Floats, Floa
     correlations, axes = np.linalg.eigh(basis.T @ step(basis))
     best = np.argsort(-correlations)[:rank]
     return unwhitened(basis @ axes[:, best]) * np.sqrt(np.maximum(correlations[best], 0)), mean
-
-
-def _centred_units(column: Column) -> Floats:
-    """A missing vector is 0. Embeddings tend to share one large direction, which says nothing."""
-    present = to_numpy(column.values.is_valid())
-    vectors = to_numpy(column.values.flatten()).reshape(-1, column.values.type.list_size)
-    if vectors.shape[1] > WIDEST_VECTOR:
-        shape = vectors.shape[1], WIDEST_VECTOR
-        vectors = vectors @ np.random.default_rng(0).standard_normal(shape, np.float32)
-    units = np.zeros((len(present), vectors.shape[1]), np.float32)
-    if len(vectors):
-        units[present] = unit_rows((vectors - vectors.mean(0)) / (np.abs(vectors).max() or np.float32(1)))
-    return units

@@ -6,12 +6,13 @@ import numpy as np
 
 from fuserec.arrays import Floats, Ints, Mask, Rows
 from fuserec.data import Interactions
+from fuserec.models.content.inputs import word_matrix
+from fuserec.models.content.relevance import Likeness
 from fuserec.models.itemitem import strongest_products
 from fuserec.ranking import Neighbours
 
 FULL_LIFT = 1.5  # a column whose words linked items share this much more often than by chance counts in full
 LEAST_COLUMN_WEIGHT = 0.01
-SAMPLED_LINKS = 50_000
 LEAST_PRODUCTS, PRODUCTS_AN_ITEM = 3e8, 1500  # the search for neighbours may take the larger of these
 
 
@@ -24,15 +25,13 @@ class TfIdf(NamedTuple):
 
     @classmethod
     def of(cls, data: Interactions, links: Any) -> "TfIdf":
-        """A column that says nothing about which items are linked hardly counts."""
+        """A column counts for less if it says little about which items are linked."""
         assert data.catalogue is not None
-        words = data.catalogue.words
-        bags = words.bags.take(data.catalogue.ids.find(data.items))
-        matrix = bags.to_scipy(len(words.columns))
-        squares = np.log((len(data.catalogue) + 1) / matrix.sum(0)) ** 2
-        squares *= _column_weights(matrix, squares, words.columns, links)[words.columns]
-        lengths = np.sqrt(matrix @ squares.astype(np.float32))
-        return cls(bags, np.sqrt(squares).astype(np.float32), 1 / np.maximum(lengths, np.float32(1e-12)))
+        matrix, weights = word_matrix(data)
+        if links.sum():
+            weights *= np.sqrt(_column_weights(data, links))[data.catalogue.words.columns]
+        lengths = np.sqrt(matrix @ weights**2)
+        return cls(Neighbours.sparse(matrix).rows, weights, 1 / np.maximum(lengths, np.float32(1e-12)))
 
     def to_scipy(self) -> Any:
         values = self.word_weights[self.bags.indices] * self.item_scales.repeat(self.bags.sizes)
@@ -51,22 +50,10 @@ class TfIdf(NamedTuple):
         return Neighbours.sparse(warm + new)
 
 
-def _column_weights(matrix: Any, squares: Any, columns: Ints, links: Any) -> Any:
-    """By how much more of a column linked items share than the same items do when paired at random."""
-    if not links.sum():
-        return np.ones(columns.max(initial=0) + 1)
-    totals = np.cumsum(links.data, dtype=float)
-    drawn = np.searchsorted(totals, (np.arange(SAMPLED_LINKS) + 0.5) * totals[-1] / SAMPLED_LINKS)
-    first, second = np.searchsorted(links.indptr, drawn, "right") - 1, links.indices[drawn]
-    shuffled = np.random.default_rng(0).permutation(second)
-
-    def shared(others: Ints) -> Any:
-        """The mean weight in each column of the words that a pair of two items shares."""
-        differ = first != others
-        counts = (matrix[first[differ]] * matrix[others[differ]]).sum(0)
-        return np.bincount(columns, counts * squares) / max(differ.sum(), 1) + 1e-4
-
-    return np.clip((shared(second) / shared(shuffled) - 1) / (FULL_LIFT - 1), LEAST_COLUMN_WEIGHT, 1)
+def _column_weights(data: Interactions, links: Any) -> Any:
+    likeness = Likeness.of_words(data, links)
+    lifts = likeness.linked / (likeness.shuffled + 1e-9)
+    return np.clip((lifts - 1) / (FULL_LIFT - 1), LEAST_COLUMN_WEIGHT, 1)
 
 
 def _affordable(counts: Ints, items: int) -> Mask:
