@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuserec.arrays import Ints, Mask, Rows
+from fuserec.arrays import Floats, Ints, Mask, Rows
 
 NO_BASKET = -1
 
@@ -47,6 +47,8 @@ class Events:
     kinds: Kinds | None = None
     ordered: bool = False
     """Whether events outside baskets follow one another even where no time says so."""
+    quantities: Floats | None = None
+    """How many were bought, to tell a whole return from a part. Only a log with an order keeps them."""
 
     @classmethod
     def from_columns(
@@ -58,15 +60,24 @@ class Events:
         baskets: Ints | None = None,
         kinds: Kinds | None = None,
         ordered: bool = False,
+        quantities: Floats | None = None,
     ) -> Events:
-        """Sort rows into histories. Rows of one time keep their order, and exact duplicates go."""
-        if times is None and baskets is None and kinds is None and not ordered:
-            return cls(Rows.from_pairs(users, items, height))
+        """Sort rows into histories. Rows of one time keep their order, and exact duplicates become one."""
+        if times is None and baskets is None and not ordered:
+            quantities = None
+            if kinds is None:
+                return cls(Rows.from_pairs(users, items, height))
         order = _history_order(users, times, baskets)
         rows = Rows.from_sizes(np.bincount(users, minlength=height), items)
-        events = cls(rows, times, baskets, kinds, ordered)._at(order, rows.indptr)
-        duplicates = events._duplicates()
-        return events.select(~duplicates) if duplicates.any() else events
+        events = cls(rows, times, baskets, kinds, ordered, quantities)._at(order, rows.indptr)
+        duplicates, originals = events._duplicates()
+        if not len(duplicates):
+            return events
+        if events.quantities is not None:
+            np.add.at(events.quantities, originals, events.quantities[duplicates])
+        keep = np.ones(len(events), bool)
+        keep[duplicates] = False
+        return events.select(keep)
 
     def __len__(self) -> int:
         return len(self.rows.indices)
@@ -95,6 +106,11 @@ class Events:
     @cached_property
     def _targets(self) -> Events:
         return self.select(self.is_target)
+
+    @property
+    def amounts(self) -> Floats:
+        """The quantities, which are 1 where the log gives none."""
+        return np.ones(len(self), np.float32) if self.quantities is None else self.quantities
 
     @property
     def is_target(self) -> Mask:
@@ -167,6 +183,7 @@ class Events:
             None if self.baskets is None else self.baskets[positions],
             None if self.kinds is None else self.kinds.take(positions),
             self.ordered,
+            None if self.quantities is None else self.quantities[positions],
         )
 
     def _user_starts(self) -> Mask:
@@ -174,8 +191,8 @@ class Events:
         starts[self.rows.indptr] = True
         return starts[:-1]
 
-    def _duplicates(self) -> Mask:
-        """The events that equal an earlier one in user, time, basket, item and kind."""
+    def _duplicates(self) -> tuple[Ints, Ints]:
+        """The events that equal an earlier one in user, time, basket, item and kind, and the first ones."""
         starts = self._user_starts()
         if self.times is not None:
             starts |= _changes(self.times)
@@ -187,10 +204,10 @@ class Events:
         keys = np.cumsum(starts[tied]) * (int(self.items.max(initial=0)) + 1) + self.items[tied]
         if self.kinds is not None:
             keys = keys * len(self.kinds.names) + self.kinds.codes[tied]
-        duplicates = np.zeros(len(self), bool)
-        duplicates[tied] = True
-        duplicates[tied[np.unique(keys, return_index=True)[1]]] = False
-        return duplicates
+        order = np.argsort(keys, kind="stable")
+        is_first = _changes(keys[order])
+        tied = tied[order]
+        return tied[~is_first], tied[is_first][np.cumsum(is_first)[~is_first] - 1]
 
 
 def _changes(values: Ints) -> Mask:

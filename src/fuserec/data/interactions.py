@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from fuserec.arrays import Ints, Mask, Rows
-from fuserec.data import joining, splitting
+from fuserec.data import joining, returning, splitting
 from fuserec.data.arrow import take, text_array, to_numpy
 from fuserec.data.catalogue import Catalogue
 from fuserec.data.events import NO_BASKET, Events
@@ -22,6 +22,8 @@ from fuserec.data.splitting import SplitBy
 
 Reading = Mapping[str, Any]
 """How a log was read, as JSON, so that a later file can be read in the same way."""
+ASIDES = ("rejected", "returns", "cancelled")
+"""The fields of a log that are logs themselves, each with ids of its own."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +49,10 @@ class Interactions:
     reading: Reading = field(default_factory=dict)
     catalogue: Catalogue | None = None
     """What is known about some of the items. `attributes` has it in the order of `items`."""
+    returns: Interactions | None = None
+    """The rows that give something back, with quantities below 0."""
+    cancelled: Interactions | None = None
+    """The purchases that `returns` undo. A split by time restores those that had not come back by then."""
 
     def __len__(self) -> int:
         return len(self.pairs.indices)
@@ -63,6 +69,11 @@ class Interactions:
     def times(self) -> Ints | None:
         """The time of each event, in nanoseconds since 1970."""
         return self.events.times
+
+    @property
+    def time_unit(self) -> str | None:
+        """It is "number" where the times are no dates, and give only an order."""
+        return self.reading.get("time_unit")
 
     @cached_property
     def span(self) -> int:
@@ -217,17 +228,55 @@ class Interactions:
         Args:
             later: Its titles and attributes win. Events that this log already has are not counted again.
         """
+        merged = self._gross()._joined(later._gross(), joining.merge)
+        returns = _in_time(later.returns, self, merged.events)
+        if self.returns and returns:
+            returns = self.returns._joined(returns, joining.merge)
+        merged = replace(merged, rejected=_merged_rejections(self, later, merged.events))
+        return merged.with_returns(returns or self.returns)
+
+    def _joined(self, later: Interactions, join: Callable[[Events, Events, int], Events]) -> Interactions:
         users, items = self.users.union(later.users), self.items.union(later.items)
-        baskets = self.baskets or later.baskets
-        if self.baskets and later.baskets:
-            baskets = self.baskets.union(later.baskets)
+        baskets = _all_baskets(self, later)
         old, new = (log.events_in(users, items, baskets) for log in (self, later))
-        events = joining.merge(old, new, self.last_time)
-        rejected = _merged_rejections(self, later, events)
+        events = join(old, new, self.last_time)
         baskets = None if events.baskets is None else baskets
         titles = _latest_titles(items, self, later)
-        merged = Interactions(users, items, events, titles, baskets, rejected, reading=self.reading)
-        return _with_both_catalogues(merged, self, later)
+        joined = Interactions(users, items, events, titles, baskets, self.rejected, reading=self.reading)
+        return _with_both_catalogues(joined, self, later)
+
+    def _gross(self) -> Interactions:
+        """The log as it would be if nothing had been returned."""
+        return self._joined(self.cancelled, joining.append) if self.cancelled else self
+
+    def with_returns(self, returns: Interactions | None) -> Interactions:
+        """The log less the purchases that some returns undo, which it keeps aside with them.
+
+        Args:
+            returns: Events with quantities below 0. They replace any that the log has.
+        """
+        events = self.events
+        if not returns or not events.has_order or not returns.events.has_order:
+            return self
+        baskets = _all_baskets(self, returns)
+        back = returns.events_in(self.users, self.items, baskets)
+        is_purchase = True if events.kinds is None else events.kinds.mask(self.reading.get("purchases", ()))
+        times = orders = None
+        if events.times is not None and back.times is not None:
+            times = np.concatenate([events.times, back.times])
+        if baskets and self.baskets and events.baskets is not None and back.baskets is not None:
+            orders = np.concatenate(
+                [np.append(baskets.find(self.baskets), NO_BASKET)[events.baskets], back.baskets]
+            )
+        gone = returning.cancelled(
+            np.concatenate([events.rows.owners(), back.rows.owners()]),
+            np.concatenate([events.items, back.items]),
+            np.concatenate([events.amounts * is_purchase, back.amounts]),
+            times,
+            orders,
+        )[: len(events)]
+        cancelled = Interactions(self.users, self.items, events, baskets=self.baskets).select(gone)
+        return replace(self.select(~gone), returns=returns, cancelled=cancelled or None)
 
     def split(
         self, test: float = 0.2, by: SplitBy = "random", seed: int = 0, *, at: Moment | None = None
@@ -242,28 +291,42 @@ class Interactions:
             seed: Fixes the random choice.
             at: Hold out everything from this date on, such as "2024-01-31". With no zone it is in UTC.
         """
-        held_out, times = splitting.cut(self.events, test, by, seed, at)
+        held_out, times = splitting.cut(self.events, test, by, seed, at, self.time_unit)
         train, later = self.select(~held_out), replace(self, catalogue=None).select(held_out)
-        rejected = self.rejected
-        if times is None or rejected is None or rejected.times is None:
-            return train, replace(later, rejected=None)
-        # A user with only rejections has no cut of their own, and takes the earliest.
-        cuts = np.append(times, times.min())[self.users.find(rejected.users)]
-        is_later = rejected.times >= cuts.repeat(rejected.events.rows.sizes)
-        return (
-            replace(train, rejected=rejected.select(~is_later) or None),
-            replace(later, rejected=rejected.select(is_later) or None),
-        )
+        before: dict[str, Any] = {}
+        after: dict[str, Any] = dict.fromkeys(ASIDES)
+        for name in ASIDES:
+            aside = getattr(self, name)
+            if times is not None and aside is not None and aside.times is not None:
+                # A user with no event has no cut of their own, and takes the earliest.
+                cuts = np.append(times, times.min())[self.users.find(aside.users)]
+                is_later = aside.times >= cuts.repeat(aside.events.rows.sizes)
+                before[name], after[name] = aside.select(~is_later) or None, aside.select(is_later) or None
+        train = replace(train, **before)
+        if after["returns"]:  # which nobody knew of at the cut
+            train = train._gross().with_returns(train.returns)
+        return train, replace(later, **after)
+
+
+def _all_baskets(first: Interactions, second: Interactions) -> Ids | None:
+    if first.baskets and second.baskets:
+        return first.baskets.union(second.baskets)
+    return first.baskets or second.baskets
+
+
+def _in_time(aside: Interactions | None, first: Interactions, events: Events) -> Interactions | None:
+    """Later rejections or returns. If they have no times and the merged events have, they come last."""
+    if not aside or aside.times is not None or events.times is None:
+        return aside
+    now = events.times.max(initial=first.last_time)
+    return replace(aside, events=replace(aside.events, times=np.full(len(aside.events), now)))
 
 
 def _merged_rejections(first: Interactions, later: Interactions, events: Events) -> Interactions | None:
     """Where times cannot say whether a like or a rejection came last, the later log wins."""
-    old, new = first.rejected, later.rejected
+    old, new = first.rejected, _in_time(later.rejected, first, events)
     if old and any(log.times is None for log in (first, old, later)):
         old = old._less_liked_in(later)
-    if new and new.times is None and events.times is not None:
-        now = events.times.max(initial=first.last_time)
-        new = replace(new, events=replace(new.events, times=np.full(len(new.events), now)))
     return old.merge(new) if old and new else old or new or None
 
 

@@ -44,6 +44,9 @@ def append(old: Events, new: Events, now: int = 0) -> Events:
         kinds,
         # With no times, new events that name no basket can only be told apart by their order.
         old.ordered or (old.times is None and old.has_order and new.baskets is None),
+        None
+        if old.quantities is None and new.quantities is None
+        else np.concatenate([old.amounts, new.amounts]),
     )
 
 

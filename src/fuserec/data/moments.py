@@ -1,9 +1,8 @@
 """A single point in time that a caller gives, such as the date of a split."""
 
-from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta
 from numbers import Real
-from typing import Any, SupportsInt
+from typing import SupportsInt
 
 import numpy as np
 
@@ -32,8 +31,8 @@ def nanoseconds(moment: Moment) -> int:
     return count
 
 
-def shown(time: SupportsInt, reading: Mapping[str, Any]) -> str:
-    """A time of a log with this `reading`. One whose times are no dates shows the numbers that it had."""
-    if reading.get("time_unit") == "number":
+def shown(time: SupportsInt, unit: str | None) -> str:
+    """A time of a log. Where its `unit` is "number" the times are no dates, and show as the file had them."""
+    if unit == "number":
         return f"{int(time) / 10**9:.15g}"
     return str(np.datetime64(int(time) // 10**9, "s")).replace("T", " ")

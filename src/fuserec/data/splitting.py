@@ -6,7 +6,7 @@ import numpy as np
 
 from fuserec.arrays import Ints, Mask, Rows
 from fuserec.data.events import Events
-from fuserec.data.moments import Moment, nanoseconds
+from fuserec.data.moments import Moment, nanoseconds, shown
 from fuserec.errors import FuserecError
 
 SplitBy = Literal["random", "time", "last"]
@@ -20,8 +20,8 @@ class Cut(NamedTuple):
     """For each user, the time from which nothing may reach training."""
 
 
-def cut(events: Events, share: float, by: SplitBy, seed: int, at: Moment | None) -> Cut:
-    """The arguments are those of `Interactions.split`."""
+def cut(events: Events, share: float, by: SplitBy, seed: int, at: Moment | None, unit: str | None) -> Cut:
+    """The arguments are those of `Interactions.split`, and the `unit` of the log's times."""
     if by not in get_args(SplitBy):
         raise FuserecError(f"Cannot split by {by!r}: choose random, time or last.")
     if not 0 < share < 1:
@@ -29,7 +29,7 @@ def cut(events: Events, share: float, by: SplitBy, seed: int, at: Moment | None)
     if at is not None and by == "last":
         raise FuserecError("A split is either at a date or by each user's last basket, not both.")
     if at is not None or by == "time":
-        found = _by_time(events, share, at)
+        found = _by_time(events, share, at, unit)
     elif by == "last":
         found = _last_baskets(events)
     else:
@@ -39,7 +39,7 @@ def cut(events: Events, share: float, by: SplitBy, seed: int, at: Moment | None)
     return found
 
 
-def _by_time(events: Events, share: float, at: Moment | None) -> Cut:
+def _by_time(events: Events, share: float, at: Moment | None, unit: str | None) -> Cut:
     if events.times is None:
         raise FuserecError("Splitting by time needs times, and this log has none: name the time column.")
     # A basket that straddles the cut is held out whole.
@@ -47,9 +47,11 @@ def _by_time(events: Events, share: float, at: Moment | None) -> Cut:
     first, last = times.min(), times.max()
     if first == last:
         raise FuserecError("Every event has the same time, so none is later. Split at random instead.")
+    if unit == "number" and isinstance(at, str) and at.replace(".", "", 1).isdecimal():
+        at = float(at)
     moment = _nearest_cut(times, share) if at is None else nanoseconds(at)
     if not first < moment <= last:
-        span = " to ".join(str(np.datetime64(int(time) // 10**9, "s")) for time in (first, last))
+        span = " to ".join(shown(time, unit) for time in (first, last))
         raise FuserecError(f"Splitting at {at} leaves one part empty: the log runs from {span}.")
     return Cut(times >= moment, np.full(events.rows.height, moment))
 

@@ -40,7 +40,7 @@ def summarise(data: Interactions) -> dict[str, Any]:
         "users_per_item": _spread(data.item_degrees),
         "time_span": None
         if data.times is None
-        else [shown(end(data.times), data.reading) for end in (np.min, np.max)],
+        else [shown(end(data.times), data.time_unit) for end in (np.min, np.max)],
         "top_items": [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)],
         "catalogue": catalogue,
     }

@@ -3,13 +3,14 @@
 from collections import Counter
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuserec.arrays import Ints, Mask
+from fuserec.arrays import Floats, Ints, Mask
+from fuserec.data import returning
 from fuserec.data.arrow import text_array, text_scalar
 from fuserec.data.events import NO_BASKET, Events, Kinds
 from fuserec.data.ids import Ids, tidy
@@ -27,6 +28,7 @@ from fuserec.io.table import shorten
 from fuserec.io.times import DAY, NO_TIME, Times, join_times
 from fuserec.io.values import is_missing
 
+_RETURNED = "purchase was returned"
 _UNITS = {
     "serial": "Times are a spreadsheet's serial days.",
     "number": "The times are no dates, so they give only an order. If they give none, pass --time none.",
@@ -43,6 +45,21 @@ class Account:
     reading: dict[str, Any]
     notes: list[str]
     dropped: Counter[str]
+
+
+class _Rows(NamedTuple):
+    users: Ints
+    items: Ints
+    quantities: Floats | None
+    times: Ints | None
+    baskets: Ints | None
+
+    def marked(self, mask: Mask) -> "_Rows":
+        return self if mask.all() else self._make(None if one is None else one[mask] for one in self)
+
+    def events(self, height: int, kinds: Kinds | None, ordered: bool) -> Events:
+        users, items, quantities, times, baskets = self
+        return Events.from_columns(height, users, items, times, baskets, kinds, ordered, quantities)
 
 
 class Assembly:
@@ -64,12 +81,13 @@ class Assembly:
         self.times = [piece.times or Times(np.full(len(piece.rejected), NO_TIME)) for piece in pieces
                       if "time" in account.columns]  # fmt: skip
         self.categories = {role: _categories(pieces, role) for role in ("basket", "event", "status")}
-        self.quantities = None
+        self.quantities: Floats | None = None
         if "quantity" in account.columns:
             amounts = [np.ones(len(p.rejected)) if p.quantities is None else p.quantities for p in pieces]
-            self.quantities = np.concatenate(amounts, dtype=np.float32, casting="unsafe")
+            self.quantities = np.nan_to_num(np.concatenate(amounts).clip(-1e9, 1e9), nan=1).astype(np.float32)
         self.rejected: Mask = np.concatenate([piece.rejected for piece in pieces])
         self.kept: Mask = ~self.rejected
+        self.returned: Floats = np.zeros(len(self.kept), np.float32)  # below 0 in a row that gives back
         pieces.clear()
 
     def log(self, numberings: dict[Role, Numbering], pool: Executor) -> Interactions:
@@ -80,6 +98,7 @@ class Assembly:
         times = self._times()
         basket_ids, baskets = self._numbered_baskets()
         if self.quantities is not None:
+            self.returned = np.minimum(self.quantities, 0) * self.kept
             self._drop("quantity is zero or less", self.quantities <= 0)
         self._drop_called_off(users, times, baskets)
         times = self._without_gaps(times)
@@ -89,20 +108,44 @@ class Assembly:
 
         rejected = None
         if self.rejected.any():
-            events = Events.from_columns(height, *_marked(self.rejected, users, items, times))
+            events = _Rows(users, items, None, times, None).marked(self.rejected).events(height, None, False)
             rejected = _without_unused_ids(Interactions(user_ids, item_ids, events))
 
-        users, items, times, baskets = _marked(self.kept, users, items, times, baskets)
-        if not self.options.trust_ids and len(users):
-            refuse_placeholder("user", self.account.columns["user"][-1], user_ids, users, self.is_later)
-            refuse_placeholder("item", self.account.columns["item"][0], item_ids, items, self.is_later)
-        if baskets is not None and not self._are_baskets(height, users, items, times, baskets):
-            basket_ids = baskets = None
-        events = Events.from_columns(height, users, items, times, baskets, kinds, self._is_ordered(times))
-        repeat = "repeated event" if events.has_order or kinds else "repeated pair"
-        self.account.dropped[repeat] = len(users) - len(events)
-        log = Interactions(user_ids, item_ids, events, baskets=basket_ids, rejected=rejected)
-        return log if self.kept.all() and basket_ids is None else _without_unused_ids(log)
+        back = _Rows(users, items, self.returned, times, baskets).marked(self.returned < 0)
+        rows = _Rows(users, items, self.quantities, times, baskets).marked(self.kept)
+        del users, items, times, baskets
+        if not self.options.trust_ids and len(rows.users):
+            refuse_placeholder("user", self.account.columns["user"][-1], user_ids, rows.users, self.is_later)
+            refuse_placeholder("item", self.account.columns["item"][0], item_ids, rows.items, self.is_later)
+        if basket_ids is not None and not self._are_baskets(height, rows):
+            basket_ids, rows, back = None, rows._replace(baskets=None), back._replace(baskets=None)
+        ordered = self._is_ordered(rows.times)
+        has_order = ordered or rows.times is not None or rows.baskets is not None
+        if len(back.users) and not has_order:
+            rows, kinds = self._less_returned(rows, kinds, back)
+        events = rows.events(height, kinds, ordered)
+        self.account.dropped["repeated event" if has_order or kinds else "repeated pair"] = len(
+            rows.users
+        ) - len(events)
+        log = Interactions(
+            user_ids, item_ids, events, None, basket_ids, rejected, reading=self.account.reading
+        )
+        if not len(back.users) or not has_order:
+            return log if self.kept.all() and basket_ids is None else _without_unused_ids(log)
+        returns = Interactions(user_ids, item_ids, back.events(height, None, ordered), baskets=basket_ids)
+        log = log.with_returns(_without_unused_ids(returns))
+        self.account.dropped[_RETURNED] = len(events) - len(log.events)
+        return log
+
+    def _less_returned(self, rows: _Rows, kinds: Kinds | None, back: _Rows) -> tuple[_Rows, Kinds | None]:
+        """A log with no order keeps no quantities, so its returns are settled now and not remembered."""
+        bought = np.ones(len(rows.users), np.float32) if rows.quantities is None else rows.quantities
+        if kinds is not None:
+            bought = bought * kinds.mask(self.account.reading.get("purchases", ()))
+        both = map(np.concatenate, zip((rows.users, rows.items, bought), back, strict=False))
+        keep = ~returning.cancelled(next(both), next(both), next(both), None, None)[: len(bought)]
+        self.account.dropped[_RETURNED] = len(keep) - int(np.count_nonzero(keep))
+        return rows.marked(keep), kinds and kinds.take(keep)
 
     def _drop(self, reason: str, mask: Mask) -> None:
         self.account.dropped[reason] += int(np.count_nonzero(mask & self.kept))
@@ -131,6 +174,7 @@ class Assembly:
         timed = times != NO_TIME
         if not self.is_later:
             self._drop("no time", ~timed)
+            self.returned[~timed] = 0
         if not timed.any():
             del self.account.reading["time_unit"]
             return None
@@ -150,6 +194,8 @@ class Assembly:
         if keys and "" in statuses:  # an order may go on from one piece to the next
             codes = codes[first_lines(codes == statuses.index(""), users, *keys)]
         for code, status in enumerate(statuses):
+            if keys and meanings.is_return(status):
+                self.returned[(codes == code) & self.kept] = returning.WHOLE_ORDER
             if status not in ("", meanings.FINE):
                 self._drop(f"status is {shorten(status)}", codes == code)
         # A shop's returns are few. A library's loans are nearly all returned, and are likes.
@@ -176,7 +222,15 @@ class Assembly:
             self._leave_out("event", doubt)
             return None
         names: list[str] = ids.text.to_pylist()
+        purchases = sorted({*filter(meanings.is_purchase, names), *self.like.get("purchases", ())})
+        if purchases:
+            self.account.reading["purchases"] = purchases
         for code, name in enumerate(names):
+            if meanings.is_return(name) and (purchases or self.is_later):
+                rows = (codes == code) & self.kept
+                self.returned[rows] = -1 if self.quantities is None else -self.quantities[rows]
+            elif name not in purchases:
+                self.returned[codes == code] = 0
             if meanings.is_never_a_like(name):
                 self.rejected |= (codes == code) & meanings.is_rejection(name)
                 self._drop(f"event is {shorten(name)}", codes == code)
@@ -200,7 +254,9 @@ class Assembly:
         ids, baskets = number_categories(pieces, tidy)
         return ids, np.where(is_missing(ids.text)[baskets], np.int32(NO_BASKET), baskets)
 
-    def _are_baskets(self, height: int, users: Ints, items: Ints, times: Ints | None, baskets: Ints) -> bool:
+    def _are_baskets(self, height: int, rows: _Rows) -> bool:
+        users, items, _, times, baskets = rows
+        assert baskets is not None
         doubt = "" if self._was_named("basket") else why_not_baskets(height, users, items, times, baskets)
         if doubt:
             self._leave_out("basket", doubt)
@@ -237,10 +293,6 @@ def _categories(pieces: list[Cleaned], role: Role) -> list[pa.DictionaryArray]:
     if not any(role in piece.categories for piece in pieces):
         return []
     return [p.categories[role] if role in p.categories else _blanks(len(p.rejected)) for p in pieces]
-
-
-def _marked(mask: Mask, *columns: Any) -> list[Any]:
-    return [column if column is None or mask.all() else column[mask] for column in columns]
 
 
 def _without_unused_ids(log: Interactions) -> Interactions:

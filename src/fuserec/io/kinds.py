@@ -16,7 +16,9 @@ FINE = "fine"  # any status that calls nothing off
 _REJECTED = (
     r"dislik|unlik|thumbs? ?down|down ?vote|not ?(interest|relevant)|\b(hide|block(ed)?)\b|swipe ?left"
 )
-_CALLED_OFF = r"cancel|refund(?!able)|return(s|ed)?\b|fail|declin|\bvoid|rejected|charge ?back|\btrash"
+_RETURNED = r"cancel|refund(?!able)|return(s|ed)?\b|\bvoid|charge ?back"
+_NO_RETURN = r"request|reject|denied|fail|like|fav|follow|cart|wish|view|subscri"
+_CALLED_OFF = rf"{_RETURNED}|fail|declin|rejected|\btrash"
 _REMOVED = r"remov|delet|dismiss|\bun ?(fav|follow|sav|subscri|star|bookmark|wish|watch|pin|install|cart)"
 _ONLY_SHOWN = (
     r"impress|expos(e|ure)|\b(shown|displayed|served|imp|ignored?)\b|view item list|list viewed|\bskip"
@@ -43,6 +45,16 @@ def is_rejection(kind: str) -> bool:
 
 def is_never_a_like(kind: str) -> bool:
     return any(_says(words, kind) for words in (_REJECTED, _CALLED_OFF, _REMOVED, _ONLY_SHOWN))
+
+
+def is_return(name: str) -> bool:
+    """Whether a kind of event or a status says that a purchase was undone, and not only that it failed."""
+    return _says(_RETURNED, name) and not _says(rf"{_QUALIFIED}|{_NO_RETURN}", name)
+
+
+def is_purchase(kind: str) -> bool:
+    """A checkout is none here, as a library's loans are checked out and returned."""
+    return _says(_PURCHASES[0], kind) and not _says(_BEFORE_PURCHASE, kind) and not is_never_a_like(kind)
 
 
 def status_of(names: Sequence[str], cells: Sequence[str]) -> str:

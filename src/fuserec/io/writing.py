@@ -1,6 +1,7 @@
 """A log as a table that reads back, with no options, to the same events."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +23,7 @@ def log_table(data: Interactions) -> pa.Table:
     """
     table = _events(data)
     if data.rejected is not None:
-        table = _with_rejections(table, _events(data.rejected))
+        table = _with_rejections(table, _events(replace(data.rejected, reading=data.reading)))
     saved = Saved(_how_to_read(data, table), dict(data.reading))
     return table.replace_schema_metadata({METADATA_KEY: json.dumps(saved._asdict())})
 
@@ -31,12 +32,17 @@ def _events(data: Interactions) -> pa.Table:
     events = data.events
     columns = {"user_id": data.users.take(events.rows.owners()), "item_id": data.items.take(events.items)}
     if events.times is not None:
-        columns["time"] = to_arrow(events.times).cast(pa.timestamp("ns"))
+        is_dated = data.time_unit != "number"
+        columns["time"] = (
+            to_arrow(events.times).cast(pa.timestamp("ns")) if is_dated else to_arrow(events.times / 1e9)
+        )
     if events.baskets is not None:
         codes = events.baskets
         columns["basket"] = data.baskets.take(codes) if data.baskets else to_arrow(codes, codes >= 0)
     if events.kinds is not None:
         columns["event"] = take(text_array(events.kinds.names), events.kinds.codes)
+    if events.quantities is not None:
+        columns["quantity"] = to_arrow(events.quantities)
     if data.titles is not None:
         columns["title"] = take(data.titles, events.items)
     return pa.table(columns)
@@ -57,4 +63,4 @@ def _with_rejections(events: pa.Table, rejections: pa.Table) -> pa.Table:
 def _how_to_read(data: Interactions, table: pa.Table) -> Reading:
     reading = {_ROLES.get(name, name): name for name in table.column_names}
     targets = {} if data.events.kinds is None else {"target": list(data.events.kinds.targets)}
-    return {**reading, **targets, "ordered": data.events.ordered}
+    return {**reading, **targets, "ordered": data.events.ordered, "time_unit": data.time_unit}

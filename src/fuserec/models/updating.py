@@ -52,7 +52,7 @@ def update(
     of_catalogue = {name: options.pop(name) for name in CATALOGUE_OPTIONS if name in options}
     run = Run(seed, **options)
     new = as_log(new, like=rec.data.reading, **of_catalogue)
-    if not len(new) and not new.rejected and not new.catalogue:
+    if not len(new) and not (new.rejected or new.returns or new.catalogue):
         return rec
     if not accept_new_ids:
         check_ids(rec.data, new)
@@ -61,9 +61,11 @@ def update(
             "The model was trained with no catalogue. Filters can use this one, but scores will not."
         )
     data = rec.data.merge(new)
-    has_new_events = len(data.events) > len(rec.data.events)
+    if not len(data):
+        raise FuserecError("These returns would leave the model with no events.")
+    has_new_events = _counts(data) != _counts(rec.data)
     has_same_catalogue = data.catalogue is None or data.catalogue.equals(rec.data.catalogue)
-    if not has_new_events and has_same_catalogue and _same_rejections_and_titles(data, rec.data):
+    if not has_new_events and has_same_catalogue and _same_asides_and_titles(data, rec.data):
         return rec
     updates = rec.info.get("updates", 0) + 1
     info = rec.info | {"updates": updates}
@@ -101,9 +103,16 @@ def _added(old: Interactions, new: Interactions, merged: Interactions) -> Intera
     return replace(merged, events=events, catalogue=None).select(np.ones(len(events), bool))
 
 
-def _same_rejections_and_titles(merged: Interactions, old: Interactions) -> bool:
+def _counts(log: Interactions) -> tuple[int, int]:
+    """Its events and its cancelled purchases, since a day may add as many as it takes away."""
+    return len(log.events), len(log.cancelled.events) if log.cancelled else 0
+
+
+def _same_asides_and_titles(merged: Interactions, old: Interactions) -> bool:
     def content(log: Interactions) -> tuple[object, ...]:
-        rejected = log.rejected and (log.rejected.fingerprint, log.rejected.events.fingerprint)
-        return rejected or None, None if log.titles is None else log.titles.to_pylist()
+        asides = [
+            (one.fingerprint, one.events.fingerprint) if one else None for one in (log.rejected, log.returns)
+        ]
+        return asides, None if log.titles is None else log.titles.to_pylist()
 
     return content(merged) == content(old)

@@ -3,11 +3,13 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from fuserec.arrays import Floats, Ints, Mask, Rows
 from fuserec.data import Id, Ids, Interactions
+from fuserec.data.interactions import ASIDES
 from fuserec.errors import FuserecError
 from fuserec.ranking.popularity import popularity
 from fuserec.ranking.recommender import Recommender
@@ -21,16 +23,16 @@ _NETWORK_TABLE = "table"  # in `state`: a row for each user, and then for each i
 def forget(rec: Recommender, users: Several = (), items: Several = ()) -> Recommender:
     """The model without these users and items, or `rec` itself if it has none of them.
 
-    Their ids, events, rejections, titles, attributes and vectors go, and so do any user and any item outside
-    the catalogue who are left with no event. What their events taught the weights of other users and items
-    stays until the next `fit`. Ids that the model lacks are named in an `UnknownIdsWarning`.
+    Their ids, events, rejections, returns, titles, attributes and vectors go, and so do any user and any item
+    outside the catalogue who are left with no event. What their events taught the weights of other users and
+    items stays until the next `fit`. Ids that the model lacks are named in an `UnknownIdsWarning`.
 
     Args:
         rec: The model. It is not changed.
         users: One id or several.
         items: One id or several.
     """
-    old, logs = rec.data, [log for log in (rec.data, rec.data.rejected) if log]
+    old, logs = rec.data, [rec.data, *filter(None, (getattr(rec.data, name) for name in ASIDES))]
     users = _held(listed(users), [log.users for log in logs], "user")
     items = _held(listed(items), [log.items for log in logs], "item")
     if not users and not items:
@@ -61,7 +63,9 @@ def _held(asked: list[Id], places: list[Ids], role: str) -> list[Id]:
 
 
 def _without(log: Interactions, users: list[Id], items: list[Id]) -> Interactions:
-    rejected = log.rejected and _without(log.rejected, users, items)
+    asides: dict[str, Any] = {
+        name: _without(aside, users, items) or None for name in ASIDES if (aside := getattr(log, name))
+    }
     catalogue = log.catalogue
     if catalogue is not None and items:
         catalogue = catalogue.for_items(catalogue.ids.subset(np.flatnonzero(_others(catalogue.ids, items))))
@@ -69,7 +73,7 @@ def _without(log: Interactions, users: list[Id], items: list[Id]) -> Interaction
         _others(log.users, users).repeat(log.events.rows.sizes) & _others(log.items, items)[log.events.items]
     )
     # The notes of a log that was just read may quote ids.
-    return replace(log, rejected=rejected or None, catalogue=catalogue, notes=()).select(keep)
+    return replace(log, catalogue=catalogue, notes=(), **asides).select(keep)
 
 
 def _others(ids: Ids, named: list[Id]) -> Mask:

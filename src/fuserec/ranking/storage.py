@@ -16,6 +16,7 @@ from fuserec.arrays import Floats, Rows
 from fuserec.data import Catalogue, Events, Ids, Interactions, Kinds
 from fuserec.data.catalogue import Column
 from fuserec.data.events import NO_BASKET
+from fuserec.data.interactions import ASIDES
 from fuserec.errors import FuserecError
 from fuserec.ranking import migration
 from fuserec.ranking.features import feature_count
@@ -48,7 +49,7 @@ def write(folder: Path, model: Saved) -> None:
     arrays: dict[str, NDArray[Any] | None] = {"fallback": model.fallback}
     arrays |= _named("state", model.state)
     header: Header = {"format": FORMAT, "written_by": f"fuserec {__version__}", "info": model.info}
-    for name, log in (("log", model.data), ("rejected", model.data.rejected)):
+    for name, log in (("log", model.data), *((name, getattr(model.data, name)) for name in ASIDES)):
         if log:
             header[name], content = _log_content(log)
             arrays |= _named(name, content)
@@ -86,8 +87,10 @@ def read(folder: Path) -> Saved:
 
 
 def _model(arrays: Arrays, header: Header) -> Saved:
-    rejected = _log(_under("rejected", arrays), header["rejected"]) if "rejected" in header else None
-    data = _log(_under("log", arrays), header["log"], rejected)
+    asides: dict[str, Any] = {
+        name: _log(_under(name, arrays), header[name]) for name in ASIDES if name in header
+    }
+    data = replace(_log(_under("log", arrays), header["log"]), **asides)
     tables = {
         name: _table(_under(f"tables.{name}", arrays), about) for name, about in header["tables"].items()
     }
@@ -126,13 +129,13 @@ def _log_content(log: Interactions) -> tuple[Header, Mapping[str, NDArray[Any] |
         name: _pack(text) for name, text in texts.items() if text is not None
     }
     arrays |= events.rows._asdict()
-    arrays["times"] = events.times
+    arrays["times"], arrays["quantities"] = events.times, events.quantities
     arrays["baskets"] = None if events.baskets is None else events.baskets.astype(np.int32, copy=False)
     arrays["kinds"] = None if kinds is None else kinds.codes.astype(np.int16, copy=False)
     return header, arrays
 
 
-def _log(arrays: Arrays, header: Header, rejected: Interactions | None = None) -> Interactions:
+def _log(arrays: Arrays, header: Header) -> Interactions:
     """The kernels check no bounds, so sizes and indices must be right before they see them."""
     integer_users, integer_items = header["integer_ids"]
     users, items = Ids(_unpack(arrays["users"]), integer_users), Ids(_unpack(arrays["items"]), integer_items)
@@ -141,7 +144,12 @@ def _log(arrays: Arrays, header: Header, rejected: Interactions | None = None) -
     rows = Rows(arrays["indptr"], arrays["indices"])
     _require(rows.is_matrix(len(users), len(items), len(rows.indices)))
     _require(titles is None or len(titles) == len(items))
-    for name, dtype in (("times", "int64"), ("baskets", "int32"), ("kinds", "int16")):
+    for name, dtype in (
+        ("times", "int64"),
+        ("baskets", "int32"),
+        ("kinds", "int16"),
+        ("quantities", "float32"),
+    ):
         _require(
             name not in arrays or (arrays[name].shape == rows.indices.shape and arrays[name].dtype == dtype)
         )
@@ -151,8 +159,10 @@ def _log(arrays: Arrays, header: Header, rejected: Interactions | None = None) -
         _require(0 <= kinds.codes.min() <= kinds.codes.max() < len(kinds.names) and kinds.targets)
     if baskets is not None and "baskets" in arrays:
         _require(NO_BASKET <= arrays["baskets"].min() <= arrays["baskets"].max() < len(baskets))
-    events = Events(rows, arrays.get("times"), arrays.get("baskets"), kinds, header["ordered"])
-    log = Interactions(users, items, events, titles, baskets, rejected, reading=header["reading"])
+    events = Events(
+        rows, arrays.get("times"), arrays.get("baskets"), kinds, header["ordered"], arrays.get("quantities")
+    )
+    log = Interactions(users, items, events, titles, baskets, reading=header["reading"])
     return replace(log, catalogue=_catalogue(arrays, header)) if "catalogue" in header else log
 
 
