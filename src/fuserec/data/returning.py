@@ -24,9 +24,8 @@ def cancelled(users: Ints, items: Ints, quantities: Floats, times: Ints | None, 
     """
     gone = np.zeros(len(users), bool)
     pairs = users.astype(np.int64) << 32 | items
-    returned = np.append(np.sort(pairs[quantities < 0]), -1)
-    rows = np.flatnonzero(np.isin(users, users[quantities < 0], kind="table"))
-    rows = rows[returned[np.searchsorted(returned[:-1], pairs[rows])] == pairs[rows]]
+    slots = pairs % 1_000_003  # a quick sieve. The few pairs with no return that pass it lose nothing.
+    rows = np.flatnonzero(np.isin(slots, slots[quantities < 0], kind="table"))
     if not len(rows):
         return gone
     moments = np.zeros(len(rows), np.int64) if times is None else times[rows]

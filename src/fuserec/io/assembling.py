@@ -55,7 +55,8 @@ class _Rows(NamedTuple):
     baskets: Ints | None
 
     def marked(self, mask: Mask) -> "_Rows":
-        return self if mask.all() else self._make(None if one is None else one[mask] for one in self)
+        rows = slice(None) if mask.all() else np.flatnonzero(mask)
+        return self._make(None if one is None else one[rows] for one in self)
 
     def events(self, height: int, kinds: Kinds | None, ordered: bool) -> Events:
         users, items, quantities, times, baskets = self

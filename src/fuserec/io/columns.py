@@ -33,7 +33,7 @@ def choose(table: Table, options: ReadOptions, like: Reading) -> Columns:
         unused.discard("event")
     places = {role: _several(table, role, name) for role, name in given.items() if role not in unused}
     for role in ROLES:
-        remembered = [] if role in given else recall(table, like, like.get(role, "none"))
+        remembered = recall(table, like, like[role]) if role in like and role not in given else []
         if remembered and not any(set(remembered) & set(taken) for taken in places.values()):
             places[role] = remembered
     every = [Column(table, position) for position in range(table.width)]

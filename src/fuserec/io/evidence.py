@@ -11,6 +11,7 @@ from fuserec.io.values import MISSING, NO, YES
 
 ENOUGH = 6  # rows, below which a pattern may be chance
 NUMBER = re.compile(r"[-+]?\d[\d.,]*([eE][-+]?\d+)?")
+_FRACTION = re.compile(r"-?\d{1,5}[.,]\d*[1-9]\d*")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
     rf"((19|20)\d\d[-/.年]\d\d?[-/.月]\d\d?日?|(19|20)\d\d[-/][01]\d|\d\d?[-/.]\d\d?[-/.](19|20)\d\d"
@@ -60,7 +61,7 @@ class Column:
     def holds(self, pattern: str | re.Pattern[str]) -> bool:
         """Whether its values are like this, but for a few strays."""
         some = self.values[:: len(self.values) // 30 + 1]
-        return sum(bool(re.fullmatch(pattern, value)) for value in some) >= 0.8 * len(some) > 0
+        return len(list(filter(re.compile(pattern).fullmatch, some))) >= 0.8 * len(some) > 0
 
     @cached_property
     def has_dates(self) -> bool:
@@ -86,7 +87,7 @@ class Column:
             value in YES | NO or re.fullmatch(r"[-+]?[01]([.,]0+)?", value) for value in self.values
         )
 
-    @property
+    @cached_property
     def is_small(self) -> bool:
         """Whether it holds numbers such as ratings are."""
         return self.holds(r"[-+]?(\d|10)([.,]\d+)?")
@@ -119,7 +120,7 @@ class Column:
     @cached_property
     def list_separator(self) -> str | None:
         """What parts the ids in its cells, if they are lists. An id then turns up at several places."""
-        for separator in "|;, ":
+        for separator in (mark for mark in "|;, " if mark in "".join(self.values[:100])):
             lists = [value.strip("[]{} ").split(separator) for value in self.values[:100]]
             places = {(part.strip(), place) for parts in lists for place, part in enumerate(parts)}
             ids = {part for part, _ in places}
@@ -133,9 +134,9 @@ class Column:
             return " "
         return "," if self.holds(r"\[.*\]") else None
 
-    @property
+    @cached_property
     def could_be_ids(self) -> bool:
-        fractions = (re.fullmatch(r"-?\d{1,5}[.,]\d*[1-9]\d*", value) for value in self.values[:100])
+        fractions = map(_FRACTION.fullmatch, self.values[:100])
         measures = self.has_answers or (self.holds(NUMBER) and any(fractions))
         return len(self.values) > 1 and not (measures or self.has_dates or self.has_events or self.is_counter)
 

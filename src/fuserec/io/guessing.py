@@ -62,7 +62,7 @@ class Guess:
     def by_convention(self) -> None:
         """With no header: the user, the item, and then only columns that their values explain."""
         roles, first = [role for role in ID_ROLES if role in self.wanted], self.free[:2]
-        may_lead = not roles or sum(one.could_be_ids and not one.is_small for one in self.free) > 2
+        may_lead = not roles or sum(not one.is_small and one.could_be_ids for one in self.free) > 2
         dates = [one for one in self.free if one.has_dates] or [one for one in self.free[2:] if one.has_times]
         dates = dates or [one for one in first if may_lead and one.has_times]
         events = [one for one in self.free if one.has_events][: len(self.free) - len(dates) - len(roles)]

@@ -7,6 +7,7 @@ They are sought in its plain form, since `showTime` may as well be saved as `SHO
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, get_args
 
 Role = Literal["user", "item", "time", "basket", "label", "event", "status", "rating", "quantity", "title"]
@@ -98,6 +99,7 @@ class Names:
         return Names("|".join([self.pattern, *([more.pattern] if isinstance(more, Names) else sorted(more))]))
 
 
+@lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A name without case, spacing, punctuation or RecBole's type: `User-ID:token` is `userid`."""
     return re.sub(r":(token|float)(_seq)?\s*$|[\W_]", "", name.casefold())
@@ -130,5 +132,6 @@ def matches(role: Role, names: Sequence[str], tiers: Tiers = SURE) -> list[int]:
     return []
 
 
+@lru_cache(maxsize=4096)
 def _spelling(name: str) -> list[bool]:
     return [not re.search(last, name) for last in ("id$", f"{ID}$", "stamp$|datetime$", "date$")]

@@ -29,8 +29,10 @@ def first_titles(ids: pa.Array, titles: pa.Array) -> Titles:
     """Each id's first title that is not empty."""
     named = filled(titles)
     ids, titles = where_true(ids, named), where_true(titles, named)
-    distinct = pc.unique(ids)
-    return Titles(distinct, titles.take(pc.index_in(distinct, value_set=ids)))
+    # The encoder numbers ids as it meets them, so an id is new where the highest number so far rises.
+    coded = pc.dictionary_encode(ids)
+    is_new = np.diff(np.maximum.accumulate(to_numpy(coded.indices)), prepend=-1) > 0
+    return Titles(coded.dictionary, where_true(titles, is_new))
 
 
 def titles_of(items: Ids, found: Sequence[Titles]) -> pa.Array:

@@ -18,7 +18,7 @@ from fuserec.errors import FuserecError
 from fuserec.io.escaping import unescape_cells
 from fuserec.io.formats import spaced
 from fuserec.io.formats.quoting import refuse_swallowed_rows, row_pattern, whole_rows
-from fuserec.io.header import Request, usual_width
+from fuserec.io.header import TITLE_ROWS, Request, usual_width
 from fuserec.io.table import SAMPLE_ROWS, Parse, Piece, Table
 from fuserec.io.text import Block
 
@@ -43,7 +43,7 @@ def open_table(first: Block, blocks: Iterable[Block], name: str, request: Reques
     if separator == " ":
         return spaced.open_table(first, blocks, name, request)
     quotes = _has_quotes(separator, request)
-    rows, last_lines = _first_rows(text, separator, quotes)
+    rows, last_lines = _first_rows(text, separator, quotes, SAMPLE_ROWS)
     header, sample, start, skipped = request.top(rows, name)
     if separator == "\t" and header is None and request.is_log and spaced.mixes_tabs(sample, request):
         return spaced.open_table(first, blocks, name, request)
@@ -110,7 +110,7 @@ def _separator(text: str, name: str, request: Request) -> str:
     fits = {}
     for separator in (*_KINDS, remembered):
         if separator and separator in text:
-            rows, _ = _first_rows(text, separator, _has_quotes(separator, request))
+            rows, _ = _first_rows(text, separator, _has_quotes(separator, request), 4 * TITLE_ROWS)
             width, share = usual_width(rows)
             finds_header = request.named_row(rows) is not None
             fits[separator] = _Fit(
@@ -125,13 +125,13 @@ def _separator(text: str, name: str, request: Request) -> str:
     return tied[0]
 
 
-def _first_rows(text: str, separator: str, quotes: bool) -> tuple[list[list[str]], list[int]]:
+def _first_rows(text: str, separator: str, quotes: bool, count: int) -> tuple[list[list[str]], list[int]]:
     """Some rows, and the count of lines up to the end of each."""
     if separator == "::":
         text, separator = text.replace("::", _UNIT), _UNIT
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, skipinitialspace=True)
-    rows = [(row, reader.line_num) for row in islice(reader, SAMPLE_ROWS)]
+    rows = [(row, reader.line_num) for row in islice(reader, count)]
     return [row for row, _ in rows], [line for _, line in rows]
 
 

@@ -77,5 +77,8 @@ def refuse_swallowed_rows(block: Block, separator: bytes, width: int, name: str)
 def _end_of_whole_rows(block: Block, row: bytes) -> int:
     if b'"' not in block.text:
         return len(block.text)
-    rest = pc.replace_substring_regex(block.to_arrow().view(pa.binary()), rb"\A(?:%b)*" % row, b"")
+    text, rows = block.to_arrow().view(pa.binary()), rb"\A(?:%b)*" % row
+    if pc.match_substring_regex(text, rows + rb"\z")[0].as_py():  # which is quicker than finding where
+        return len(block.text)
+    rest = pc.replace_substring_regex(text, rows, b"")
     return len(block.text) - len(rest[0].as_py())
