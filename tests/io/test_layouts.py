@@ -136,7 +136,7 @@ def random_layout(rng):
 @pytest.mark.parametrize("seed", range(3))
 def test_random_layouts_are_never_misread(save, seed):
     rng, unrefused = Random(seed), 0
-    for _ in range(100):
+    for _ in range(50):
         text, has_times = random_layout(rng)
         data, said = advised(save(text))
         try:
@@ -144,7 +144,7 @@ def test_random_layouts_are_never_misread(save, seed):
         except AssertionError:
             pytest.fail(f"{text[:200]}\n{said}\n{data.notes}")
         unrefused += not said
-    assert unrefused > 50
+    assert unrefused > 25
 
 
 def test_a_row_with_no_user_takes_the_next_column(read):

@@ -118,7 +118,7 @@ def test_zero_on_a_longer_scale_is_kept_with_a_notice(read):
 
 
 def test_every_row_is_kept_or_counted(read):
-    rows = [",a,1,5,1", "u,,1,5,1", "u,a,-1,5,1", "u,a,1,,1", "u,a,1,2,1", "u,a,1,5,", "u,z,1,5,1"]
+    rows = [",a,1,5,1", "u,,1,5,1", "u,y,-1,5,1", "u,a,1,,1", "u,a,1,2,1", "u,a,1,5,", "u,z,1,5,1"]
     rows += [f"{user},{item},1,4,1" for user in "uv" for item in "abb"]
     data = read("user,item,quantity,rating,time\n" + "\n".join(rows), min_rating=4, k_core=2)
     reasons = ["no user", "no item", "quantity is zero or less", "no rating", "rating is below 4", "no time"]

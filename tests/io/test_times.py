@@ -1,10 +1,16 @@
+import zoneinfo
 from datetime import UTC, date, datetime
 
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 import fuserec
 from fuserec import FuserecError
+from fuserec.cli import main
+from fuserec.data.summary import summarise
+from fuserec.io.reading import as_log
 
 SECOND = 10**9
 MOMENT = int(datetime(2024, 1, 31, 14, 5, tzinfo=UTC).timestamp()) * SECOND
@@ -106,3 +112,74 @@ def test_date_and_clock_in_two_columns(read):
 def test_typed_times(value, expected):
     data = fuserec.read(pd.DataFrame({"user": [1, 2], "item": [1, 2], "time": [value, None]}))
     assert (data.times.tolist(), data.dropped) == ([expected], {"no time": 1})
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("2024-01-31 14:05:00 +0000 UTC", "Wed Jan 31 15:05:00 +0100 2024", "31/Jan/2024:09:05:00 -0500"),
+        *(
+            "Wed Jan 31 2024 15:05:00 GMT+0100 (Central European Time)",
+            "2024-01-31 06:05 PST",
+            "202401311405",
+        ),
+        *("2024-01-31 09:05:00 America/New_York", "January 31, 2024 at 2:05\u202fp.m."),
+    ],
+)
+def test_zones_need_no_database_on_the_system(times, cell):
+    zoneinfo.reset_tzpath([])
+    zoneinfo.ZoneInfo.clear_cache()
+    try:
+        assert times(cell) == [MOMENT]
+    finally:
+        zoneinfo.reset_tzpath()
+
+
+def test_a_named_zone_has_summer_time(times):
+    assert times("2024-07-01 14:00 Europe/Paris") == times("2024-07-01 12:00")
+
+
+def test_the_zone_of_a_typed_column_is_never_looked_up():
+    column = pa.array([MOMENT], pa.timestamp("ns", "Nowhere/Known"))
+    assert fuserec.read(pa.table({"user": [1], "item": [1], "seen": column})).times.tolist() == [MOMENT]
+
+
+def test_any_other_spelling_has_a_pattern(times):
+    with pytest.raises(FuserecError, match="--time-format"):
+        times("14h05 31.01.2024")
+    assert times("14h05 31.01.2024", "", time_format="%Hh%M %d.%m.%Y") == [MOMENT]
+    with pytest.raises(FuserecError, match=r"line 3: .*does not fit"):
+        times("310124", "310224", time_format="%d%m%y")
+
+
+@pytest.mark.parametrize(
+    ("cell", "blank"),
+    [
+        ("20240131", "0"),
+        ("1706659200000", "-1"),
+        ("45322", "0"),
+        ("2024-01-31", "1970-01-01"),
+        ("31.1.2024", "0001-01-01"),
+    ],
+)
+def test_what_stands_for_no_time(times, cell, blank):
+    assert times(blank, cell, blank) == [MIDNIGHT]
+
+
+def test_the_unit_is_that_of_the_first_log(read, save):
+    def later(first, second):
+        like = read(f"user,item,ts\nu,a,{first}\n").reading
+        return as_log(save(f"user,item,ts\nu,b,{second}\n"), like).times.tolist()
+
+    assert later("45000", "20240131") == [20240131 * SECOND]
+    assert later("499999999", "500000001") == [500000001 * SECOND]
+    assert later("45000.5", "45322") == later("1700000000", "2024-01-31") == [MIDNIGHT]
+    for first, second in (("7", "2024-01-31"), ("2024-01-31", "7")):
+        with pytest.raises(FuserecError, match="cannot be put in order"):
+            later(first, second)
+
+
+def test_numbers_stay_numbers_in_a_split(save, tmp_path):
+    main(["split", str(save("user,item,time\nu,a,7\nu,b,9\n")), "--at", "8", "-o", str(tmp_path / "parts")])
+    assert parquet.read_table(tmp_path / "parts/test.parquet")["time"].to_pylist() == [9]
+    assert summarise(fuserec.read(tmp_path / "parts/train.parquet"))["time_span"] == ["7", "7"]

@@ -19,8 +19,8 @@ from fuserec.errors import FuserecError
 from fuserec.io import kinds as meanings
 from fuserec.io.baskets import why_not_baskets
 from fuserec.io.cleaning import Cleaned, first_lines
-from fuserec.io.guessing import Columns
-from fuserec.io.names import ANONYMOUS, ID_ROLES, Role, plain
+from fuserec.io.evidence import Columns
+from fuserec.io.names import ID_ROLES, SESSION, Role, plain
 from fuserec.io.numbering import Numbering, number_categories
 from fuserec.io.options import ReadOptions
 from fuserec.io.placeholders import refuse_placeholder
@@ -268,7 +268,7 @@ class Assembly:
     def _is_ordered(self, times: Ints | None) -> bool:
         ordered = self.like.get("ordered") if self.options.ordered is None else self.options.ordered
         is_session = (
-            self.account.columns["user"][0].is_named(ANONYMOUS[1]) and "basket" not in self.account.columns
+            self.account.columns["user"][0].is_named(SESSION) and "basket" not in self.account.columns
         )
         if ordered is None and is_session and times is not None and not (times[:1000] % DAY).any():
             self.account.notes.append(

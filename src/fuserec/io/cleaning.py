@@ -13,8 +13,7 @@ from fuserec.arrays import Ints, Mask
 from fuserec.data.arrow import take, text_array, text_scalar, to_arrow, to_numpy, where_true
 from fuserec.errors import FuserecError
 from fuserec.io.conditions import Rule
-from fuserec.io.evidence import Column
-from fuserec.io.guessing import Columns
+from fuserec.io.evidence import Column, Columns
 from fuserec.io.kinds import FINE, status_of
 from fuserec.io.names import ID_ROLES, Role
 from fuserec.io.numbering import Codes, Numbering

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from fuserec.data.interactions import Reading
 from fuserec.errors import FuserecError
 from fuserec.io.escaping import printable
-from fuserec.io.evidence import Column
-from fuserec.io.guessing import Columns, Doubt, Guess
+from fuserec.io.evidence import Column, Columns
+from fuserec.io.guessing.by_name import by_name
+from fuserec.io.guessing.by_position import by_position
+from fuserec.io.guessing.guess import Doubt, Guess
 from fuserec.io.names import ID_ROLES, ROLES, Role, matches, plain
 from fuserec.io.options import ReadOptions
 from fuserec.io.table import Table, shorten
@@ -41,19 +43,15 @@ def choose(table: Table, options: ReadOptions, like: Reading) -> Columns:
     free = [column for column in every if not any(column in taken for taken in found.values())]
     guess = Guess(free, found, unused, {plain(name) for name in like.get("columns", ())})
     if table.header:
-        guess.by_names()
+        by_name(guess)
     else:
-        guess.by_convention()
+        by_position(guess)
     columns, doubts = guess.found, guess.doubts
-    if not columns.keys() >= set(ID_ROLES):
+    if not guess.has_ids:
         raise _refusal(table, [Doubt("it needs a column of users and one of items", "")])
     if columns["user"] == columns["item"]:
         raise FuserecError(f"--user and --item both mean {columns['item'][0]} of {table.name}.")
-    (item,) = columns["item"]
-    if not (options.item_separator or like) and item.list_separator:
-        separator = shlex.quote({" ": "space"}.get(item.list_separator, item.list_separator))
-        otherwise = "If each cell is one id, the separator is none."
-        doubts.append(Doubt(f"{item} holds lists of items", f"--item-separator {separator}", otherwise))
+    doubts += _on_lists(columns, options, like)
     if doubts:
         raise _refusal(table, doubts)
     if options.min_rating is not None and "rating" not in columns:
@@ -83,6 +81,18 @@ def column_name(table: Table, position: int) -> str:
     return str(Column(table, position))
 
 
+def _on_lists(columns: Columns, options: ReadOptions, like: Reading) -> list[Doubt]:
+    """Ids that a first log's values did not show to be lists stay whole, unless they are in brackets."""
+    user, item = columns["user"][0], columns["item"][0]
+    if not (options.trust_ids or like) and user.list_separator:
+        return [Doubt(f"{user} holds lists of users", "", "If each cell is one id, pass --trust-ids.")]
+    is_settled = options.item_separator or like.get("item_separator") or (like and not item.holds(r"\[.*\]"))
+    if is_settled or not item.list_separator:
+        return []
+    flags = f"--item-separator {shlex.quote(item.list_separator.replace(' ', 'space'))}"
+    return [Doubt(f"{item} holds lists of items", flags, "If each cell is one id, the separator is none.")]
+
+
 def _find(table: Table, name: str) -> list[int]:
     header = table.header or []
     found = [n for n, cell in enumerate(header) if cell == name]
@@ -97,7 +107,7 @@ def _several(table: Table, role: Role, names: str) -> list[int]:
 
 def _refusal(table: Table, doubts: Sequence[Doubt]) -> FuserecError:
     reasons = "; ".join(dict.fromkeys(doubt.reason for doubt in doubts))
-    flags = " ".join(doubt.flags for doubt in doubts)
+    flags = " ".join(doubt.flags for doubt in doubts).strip()
     lines = [f"Cannot tell how to read {table.name}: {reasons}.", _first_rows(table)]
     lines += [f"For the likeliest reading, pass {flags}" if flags else "Choose with --user and --item."]
     lines += [doubt.otherwise for doubt in doubts if doubt.otherwise]

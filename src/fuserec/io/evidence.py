@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from fuserec.io import kinds
-from fuserec.io.names import ID, plain
+from fuserec.io.names import ID, Role, plain
 from fuserec.io.table import Table, shorten
 from fuserec.io.values import MISSING, NO, YES
 
@@ -92,9 +92,10 @@ class Column:
         """Whether it holds numbers such as ratings are."""
         return self.holds(r"[-+]?(\d|10)([.,]\d+)?")
 
-    @property
-    def has_negatives(self) -> bool:
-        return self.holds(NUMBER) and 0 < sum(cell.startswith("-") for cell in self.cells) < len(self.cells)
+    @cached_property
+    def negative_share(self) -> float:
+        is_numbers = self.holds(NUMBER)
+        return sum(cell.startswith("-") for cell in self.cells) / len(self.cells) if is_numbers else 0
 
     @property
     def takes_turns(self) -> bool:
@@ -145,3 +146,6 @@ class Column:
         pairs = [(key, cell) for key, cell in zip(other.cells, self.cells, strict=True) if key not in MISSING]
         repeats, strays = len(pairs) - len(other.values), len(set(pairs)) - len(other.values)
         return len(self.values) > 1 and repeats >= ENOUGH / 2 and strays <= 0.02 * repeats
+
+
+Columns = dict[Role, list[Column]]

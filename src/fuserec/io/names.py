@@ -16,8 +16,10 @@ ID_ROLES: tuple[Role, ...] = ("user", "item")
 Tiers = Mapping[Role, Sequence[str]]
 
 ID = "(id|code|no|nr|num|number|key|uuid|guid|idx|ref|hash|sku)"
-WHEN = "(time|stamp|date|dt|ts|dat|day|period|at|on)(utc|gmt|local|unix|epoch|ms|millis|micros|secs?)?"
-ANONYMOUS = rf".*(visitor|anon|anonymous|pseudo|cookie|device|client){ID}", rf".*(session|visit){ID}?"
+_SCALE = "utc|gmt|local|unix|epoch|ms|millis|micros|secs?"
+WHEN = rf"(time|stamp|date?|dt|(?<![aeiouncs])ts|day|period|ed(at|on))({_SCALE})?"
+ANONYMOUS = rf".*(visitor|anon|anonymous|pseudo|cookie|device|client){ID}"
+SESSION = rf".*(session|visit){ID}?"
 _UNDONE = "cancell?ed|refund(?:ed)?|return(?:ed)?|voided|deleted|removed|disliked|skipped|hidden"
 UNDONE = rf"(?:is|was|has|order|item)?({_UNDONE})(at|on|date|flag)?"
 _USERS = "user|customer|cust|client|member|reviewer|buyer|shopper|account|reader|listener|player"
@@ -61,7 +63,8 @@ LIKELY: Tiers = {
         rf"(?P<thing>{_PEOPLE}){ID}?",
         rf"(?!.*(anon|pseudo))(?P<thing>.*({_USERS}|{_PEOPLE})){ID}",
         r"(?P<thing>.*email(address)?)",
-        *ANONYMOUS,
+        ANONYMOUS,
+        SESSION,
     ],
     "item": [
         rf"(?P<thing>{_THINGS}){ID}?|.*sku|isbn1[03]|ean|gtin|upc",

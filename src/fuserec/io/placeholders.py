@@ -43,7 +43,8 @@ def refuse_placeholder(role: str, column: Column, ids: Ids, rows: Ints, is_later
     found = [name for name in odd if shares[name] >= least]
     first, share = next(iter(shares.items()))
     if not found and role == "user" and not is_later and len(real) > 4 and share * counts.sum() >= 10:
-        found = [first] if share > max(4 * real[1], 0.02 if first == "0" else 0.3) else []
+        is_ranked = list(shares)[1] == "1"  # as where ids are numbered from the most active down
+        found = [first] if share > max(4 * real[1], 0.02 if first == "0" and not is_ranked else 0.3) else []
     if found and len(real) > 1:
         names, share = " or ".join(map(shorten, found)), sum(shares[name] for name in found)
         condition = shlex.quote(f"{column.option}={','.join(found)}")

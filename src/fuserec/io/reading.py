@@ -21,8 +21,7 @@ from fuserec.io.catalogue import with_items
 from fuserec.io.cleaning import Cleaned, Cleaner
 from fuserec.io.columns import choose
 from fuserec.io.conditions import rules_for
-from fuserec.io.evidence import Column
-from fuserec.io.guessing import Columns
+from fuserec.io.evidence import Column, Columns
 from fuserec.io.header import Request
 from fuserec.io.names import ID_ROLES
 from fuserec.io.numbering import Numbering

@@ -17,7 +17,7 @@ from typing import Any
 
 from fuserec.data.interactions import Interactions, Reading
 from fuserec.errors import FuserecError
-from fuserec.io.guessing import Columns
+from fuserec.io.evidence import Columns
 from fuserec.io.names import ROLES, plain
 from fuserec.io.options import ReadOptions
 from fuserec.io.table import Table

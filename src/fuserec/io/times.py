@@ -32,10 +32,11 @@ _LAST = 9.2e18  # about where 64 bits end
 _RANGE = "is not a time between the years 1679 and 2261"
 _UNITS = [1e11, 1e14, 1e17]  # from these sizes on, a count is of milli-, micro- and nanoseconds
 _WRITTEN = (
-    r"(?is)^(?P<day>.*?)(?:[T ,:_]+(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d|60))?"
+    r"(?is)^(?P<day>.*?)(?:(?: at |[T ,:_]+)"
+    r"(?P<hour>[01]?\d|2[0-3]):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d|60))?"
     r"(?:[.,](?P<fraction>\d{1,9})\d*)?\pZ?(?P<half>[ap]\.?m\b\.?)?(?P<zone>.*?)(?P<year> \d{4})?)?$"
 )
-_NOT_OF_THE_DAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|(?<=sep)t\b|\bat$"
+_NOT_OF_THE_DAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|(?<=sep)t\b"
 _BLANK_DAYS = "0000 00 00", "0001 01 01", "1899 12 30", "1900 01 01"  # what databases write for none
 _PATTERNS = {"dmy": "%d {month} {year}", "mdy": "{month} %d {year}", "ymd": "{year} {month} %d"}
 _ZONES = {"Z": "+0", "UTC": "+0", "GMT": "+0", "CEST": "+2", "EDT": "-4", "PST": "-8", "PDT": "-7"}
