@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 
 from fuserec import FuserecError
+from fuserec.data.catalogue import Catalogue
 from fuserec.ranking import (
     Factors,
     Neighbours,
@@ -69,3 +70,12 @@ def test_unknown_items_among_many_are_named_and_skipped():
     assert rec.similar_items([]).num_rows == 0
     with pytest.raises(FuserecError, match="no filter 'only_seen'"):
         rec.similar_items("i1", only_seen=True)
+
+
+def test_a_new_item_is_no_more_alike_for_its_stretched_vector():
+    data = log("u:a,b").with_catalogue(Catalogue(log("u:a,b,c").items, {}))
+    units = np.array([[1, 0], [0.8, 0.6], [0.6, 0.8]], np.float32)
+    content = Factors(units * np.float32([[1], [1], [5]]), units)
+    rec = Recommender(data, Scorer(3, content=content, words=Neighbours.dense(np.zeros((3, 3)))))
+    assert rec.similar_items("a")["score"].to_pylist() == pytest.approx([0.8, 0.6])
+    assert rec.recommend("u")["score"][0].as_py() > 5

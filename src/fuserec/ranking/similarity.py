@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from fuserec.arrays import Floats, Ints, Rows
+from fuserec.arrays import Floats, Ints, Mask, Rows
 from fuserec.data import Events, Interactions
 from fuserec.ranking.constraints import UNCONSTRAINED, Constraints
 from fuserec.ranking.histories import Histories
@@ -32,7 +32,9 @@ class Similarity(NamedTuple):
         weights = _table_weights(scorer, scorer.terms + (carts.scorer.terms if carts else ()))
         if len(weights) > 1:
             terms = (Term(name, weight=weight) for name, weight in weights.items())
-            return cls(scorer.with_terms(terms), _each_alone(scorer.size))
+            alike = scorer.with_terms(terms)
+            alike.item_vectors = _unstretched(scorer, data.is_new)
+            return cls(alike, _each_alone(scorer.size))
         if scorer.factors:
             return cls._of_vectors(scorer.item_vectors)
         return cls._of_overlaps(data.pairs.transpose(scorer.size), data.pairs)
@@ -87,6 +89,23 @@ def _table_weights(scorer: Scorer, terms: tuple[Term, ...]) -> dict[str, float]:
         totals[term.table] += term.weight
     least = LEAST_WEIGHT * (max(map(abs, totals.values()), default=0) or 1)
     return {name: max(total, least) for name, total in totals.items()}
+
+
+def _unstretched(scorer: Scorer, is_new: Mask) -> Floats:
+    """The item vectors, with none of a new item longer than the mean of the others in its table.
+
+    A user's list lengthens them, to make up for the tables that know nothing of a new item. Here that would
+    make any new item seem more alike than a true match.
+    """
+    if not is_new.any() or not scorer.factors:
+        return scorer.item_vectors
+    blocks = []
+    for table in scorer.factors.values():
+        lengths = np.linalg.norm(table.items, axis=1)
+        usual = lengths[~is_new].mean()
+        scales = np.divide(usual, lengths, out=np.ones_like(lengths), where=is_new & (lengths > usual))
+        blocks.append(table.items * scales[:, None])
+    return np.hstack(blocks)
 
 
 def _each_alone(count: int) -> Events:
