@@ -3,9 +3,10 @@
     python benchmarks/queries.py MODEL [--where brand=Acme] [--max-per brand=2]
     python benchmarks/queries.py 1000000
 
-A number stands for a made-up model of that many items. Every model gets three made-up columns: a `brand` of
-1,000 skewed values, a `shelf` of 20 equal ones, and a `price`. Times are of the processor, on one thread if
-OMP_NUM_THREADS is 1, and every filter has been used once before, except in the rows marked "first time".
+A number stands for a made-up model of that many items. Every model gets four made-up columns: a `brand` of
+1,000 skewed values, a `price`, and a `shelf` and an `aisle` of 20 equal values. In the made-up model the
+aisle follows tastes, so a user's best 2,000 items are in two aisles. Times are of the processor, on one
+thread if OMP_NUM_THREADS is 1. Every filter has been used before, except in the row marked "first time".
 """
 
 import argparse
@@ -22,7 +23,7 @@ from catalogue import made_up
 import fuserec
 from fuserec.data.catalogue import Catalogue, Column
 
-K, REQUESTS, TURN, ROUNDS, BULK = 10, 300, 15, 3, 2000
+K, TURN, ROUNDS = 10, 15, 3
 
 
 def seconds(work, *arguments):
@@ -36,6 +37,7 @@ def with_columns(rec):
     columns = {
         "brand": Column("category", pa.array((random.zipf(1.2, size) % 1000).astype(str))),
         "shelf": Column("category", pa.array(random.integers(20, size=size).astype(str))),
+        "aisle": Column("category", pa.array((np.arange(size) % 20).astype(str))),
         "price": Column("number", pa.array(100 * random.random(size))),
     }
     own = {} if rec.data.attributes is None else rec.data.attributes.columns
@@ -72,6 +74,7 @@ def queries(rec, users, own_filters):
         "where price<20, first time": lambda some: rec.recommend(some, K, where=f"price<{next(prices)}"),
         "max_per brand=2": filtered(max_per="brand=2"),
         "max_per shelf=1": filtered(max_per="shelf=1"),
+        "max_per aisle=1": filtered(max_per="aisle=1"),
         **{text: filtered(**{name: text}) for name, texts in own_filters.items() for text in texts},
         "similar": lambda some: rec.similar_items(own[some[0]][0] if len(some) == 1 else items[: len(some)]),
         "score, 10 each": lambda some: rec.score(pairs(some)),
@@ -79,14 +82,14 @@ def queries(rec, users, own_filters):
     return found | ({"complete, 3 items": complete} if "cart" in rec.pipelines else {})
 
 
-def measure_queries(rec, own_filters):
-    users = rec.data.users.take(np.random.default_rng(1).permutation(len(rec.data.users))[:BULK]).to_pylist()
+def measure_queries(rec, own_filters, count):
+    users = rec.data.users.take(np.random.default_rng(1).permutation(len(rec.data.users))[:count]).to_pylist()
     asked = queries(with_columns(rec), users, own_filters)
     one, bulk = {name: [] for name in asked}, {name: [] for name in asked}
     for query in asked.values():
         query(users[:1])  # which compiles
     # In turns, so that a busy spell falls on all.
-    for first in range(0, REQUESTS, TURN):
+    for first in range(0, min(len(users), 20 * TURN), TURN):
         for name, query in asked.items():
             one[name] += [seconds(query, [user]) for user in users[first : first + TURN]]
     for _ in range(ROUNDS):
@@ -121,11 +124,12 @@ def main():
     parser.add_argument("model")
     parser.add_argument("--where", action="append", default=[])
     parser.add_argument("--max-per", action="append", default=[])
+    parser.add_argument("--users", type=int, default=2000, help="how many a bulk request has")
     options = parser.parse_args()
     rec = made_up(int(options.model), 0.5) if options.model.isdecimal() else fuserec.load(options.model)
     trees = "no trees" if rec.pipeline("new").trees is None else "trees"
     print(f"{rec.scorer.size:,} items, {len(rec.scorer.tables)} tables, {trees}")
-    measure_queries(rec, {"where": options.where, "max_per": options.max_per})
+    measure_queries(rec, {"where": options.where, "max_per": options.max_per}, options.users)
     measure_forget(rec)
 
 

@@ -2,6 +2,7 @@ import pyarrow as pa
 import pytest
 
 from fuserec import FuserecError
+from fuserec.io import pairs
 from fuserec.ranking import UnknownIdsWarning, filters
 from tests.ranking.reference import by_bias, case, log
 
@@ -34,7 +35,9 @@ def test_denied_pairs_bar_items_from_their_own_users_alone():
         '{"user_id": "ann", "item_id": "b", "score": -1}\n{"user_id": "ann", "item_id": "d", "score": 0}\n',
     ],
 )
-def test_denied_pairs_come_from_any_table(tmp_path, text):
+@pytest.mark.parametrize("few", [0, pairs.FEW])
+def test_denied_pairs_come_from_any_table(tmp_path, monkeypatch, text, few):
+    monkeypatch.setattr(pairs, "FEW", few)
     (tmp_path / "mailed").write_bytes(text.encode())
     frame = pa.table({"user": ["ann", "ann"], "item": ["b", "d"]})
     for source in (tmp_path / "mailed", str(tmp_path / "mailed"), frame, log("ann:b,d")):

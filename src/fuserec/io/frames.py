@@ -14,7 +14,7 @@ def to_pandas(result: pa.Table) -> Any:
         result: What any query gave.
     """
     try:
-        import pandas
+        import pandas  # type: ignore[import-untyped, unused-ignore]
     except ImportError:
         raise FuserecError(
             "A DataFrame needs pandas: run `pip install pandas`. Without it, a result has `to_pylist()`."

@@ -20,12 +20,14 @@ from fuserec.io.sources import tables
 from fuserec.io.table import BadValue, Table
 from fuserec.io.values import as_ids, filled
 
+FEW = 1000
+
 
 class Pairs(NamedTuple):
     """Ids in the order of their source, with any repeats. A missing id is empty."""
 
     users: Ids | list[str]
-    """A caller's own list stays one, since a few ids are found sooner without Arrow."""
+    """A few are a list, since Arrow would hash all of a model's ids to find them."""
     items: Ids | list[str]
 
 
@@ -54,7 +56,8 @@ def read_pairs(source: Any, like: Reading, options: ReadOptions | None = None) -
     ]
     if not pieces:
         return Pairs([], [])
-    return Pairs(*(Ids(tidy(pa.concat_arrays(side))) for side in zip(*pieces, strict=True)))
+    sides = [tidy(pa.concat_arrays(side)) for side in zip(*pieces, strict=True)]
+    return Pairs(*(side.to_pylist() if len(side) <= FEW else Ids(side) for side in sides))
 
 
 def _of_list(pairs: list[Any]) -> Pairs:

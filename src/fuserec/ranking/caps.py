@@ -20,8 +20,10 @@ from fuserec.ranking.scorer import Ranker
 
 DEEPER = 3  # how many times as long each search is as the one before, or as the list
 DEEPEST = 500  # past which a mask of its own is quicker for a list than a longer search
-LARGE = 0.02  # the share of the catalogue from which a full group is worth masking
+CHEAP_DEPTH = 0.0025  # the share of the catalogue that a search lists in about twice its least time
+LARGE = 0.1  # the share of the catalogue from which a full group is worth masking
 MOST_LARGE = 8  # groups, so that a set of them is one byte, and many lists share a mask
+ENTRIES_AT_ONCE = 1 << 21
 
 
 class Caps(NamedTuple):
@@ -64,9 +66,11 @@ class Caps(NamedTuple):
         found = pipeline.rank(histories, depth, scope, allowed, ranker)
         items, scores, full, is_short = self._within_limits(*found, k)
         # Every item that the trees saw is now listed or ruled out, so the rest is the first stage's.
+        cheap = int(CHEAP_DEPTH * pipeline.scorer.size)
+        depth = max(depth, cheap)
         while is_short.any():
-            short, is_deep = np.flatnonzero(is_short), depth > DEEPEST
-            runs = self._each_alone(short, items) if is_deep else self._together(short, full)
+            short, is_deep = np.flatnonzero(is_short), depth > max(DEEPEST, DEEPER * cheap)
+            runs = self._each_alone(short, items) if is_deep else self._together(short, full, depth)
             for rows, mask in runs:
                 if allowed is not None:
                     mask = allowed if mask is None else mask & allowed
@@ -77,11 +81,13 @@ class Caps(NamedTuple):
             depth *= 1 if is_deep else DEEPER
         return items, scores
 
-    def _together(self, rows: Ints, full: Ints) -> Iterator[tuple[Ints, Mask | None]]:
+    def _together(self, rows: Ints, full: Ints, depth: int) -> Iterator[tuple[Ints, Mask | None]]:
         """The lists that have filled the same large groups, and the items outside those."""
-        kinds = full[rows]
+        kinds, most = full[rows], max(ENTRIES_AT_ONCE // depth, 1)
         for bits in set(kinds.tolist()):
-            yield rows[kinds == bits], (self.item_bits & bits) == 0 if bits else None
+            alike, outside = rows[kinds == bits], (self.item_bits & bits) == 0 if bits else None
+            for first in range(0, len(alike), most):
+                yield alike[first : first + most], outside
 
     def _each_alone(self, rows: Ints, items: Ints) -> Iterator[tuple[Ints, Mask | None]]:
         """Each list, and the items outside every group that it has filled."""

@@ -118,7 +118,7 @@ class Search:
 
     def _eligible(self, allowed: Mask, lists: int) -> _Eligible:
         """On a large catalogue this is more work than a search, so it is kept."""
-        bits, share = np.packbits(allowed).tobytes(), np.count_nonzero(allowed) / len(allowed)
+        bits, share = np.packbits(allowed).tobytes(), int(np.count_nonzero(allowed)) / len(allowed)
         will_recur = lists >= kernels.GROUP or any((bits, way) in self._cache for way in (False, True))
         is_copied = share <= (FEW_ALLOWED if will_recur else FEWEST_ALLOWED) and self.vectors.size > 0
         return self._cache.get((bits, is_copied), lambda: self._narrowed(allowed, is_copied))
