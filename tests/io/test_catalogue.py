@@ -39,6 +39,7 @@ ITEM;title;brand;genres;price;embedding\r
 1.0;Red mug;Acme;['Action', 'Drama'];1,50 €;0.5 -1 2 0.25\r
 2.0;Blue mug, large;Acme;['Drama'];1.200,00 €;\r
 3.0;;Bolt;[];on request;1 0 0 1.5\r
+Total;;;;1.204,50 €;\r
 """
 
 
@@ -78,6 +79,10 @@ def test_every_form_gives_the_same_catalogue(form, save, tmp_path):
         ("zip", ["007", "120", "33"], "category", ["007", "120", "33"]),
         ("year", ["1995", "2001", ""], "number", [1995, 2001, None]),
         ("price", ["$1,299.50", "$3", "$1,000"], "number", [1299.5, 3, 1000]),
+        ("stock", ["12", "1.500", "2.345"], "number", [12, 1500, 2345]),
+        ("litres", ["12", "1.125", "2.5"], "number", [12, 1.125, 2.5]),
+        ("price", ["４．５", "#DIV/0!", "inf"], "number", [4.5, None, None]),
+        ("added", ["15.01.2024", "1.2.2024", ""], "category", ["15.01.2024", "1.2.2024", None]),
         ("weight", [1.0, np.inf, np.nan], "number", [1, None, None]),
         ("in_stock", [True, False, True], "category", ["true", "false", "true"]),
         ("tags", ["sale, new", "new", ""], "tags", [["sale", "new"], ["new"], None]),

@@ -71,7 +71,7 @@ def _pieces(column: Column) -> Iterator[tuple[Ints, pa.Array]]:
     kind, values = column
     present = np.flatnonzero(to_numpy(values.is_valid())).astype(np.int32)
     if kind == "category" or not len(present):
-        yield present, values.drop_null() if len(present) else to_arrow(present)
+        yield present, pc.utf8_lower(values.drop_null()) if len(present) else to_arrow(present)
     elif kind == "number":
         numbers = to_numpy(values.drop_null())
         for count in RANGES:
@@ -84,5 +84,6 @@ def _pieces(column: Column) -> Iterator[tuple[Ints, pa.Array]]:
             lists = split_words(cells) if kind == "text" else cells
             owners = np.arange(first, first + len(cells), dtype=np.int32)
             owners, words = owners.repeat(to_numpy(pc.list_value_length(lists))), lists.flatten()
+            words = words if kind == "text" else pc.utf8_lower(words)
             kept = to_numpy(pc.binary_length(words)) > 0
             yield owners[kept], words.filter(to_arrow(kept))

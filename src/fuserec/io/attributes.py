@@ -27,6 +27,7 @@ _BRACKETED = r"(?s)^\s*[\[{].*[\]}]\s*$"
 _DECIMAL = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _RUN = rf"{_DECIMAL}([\s,;|]+{_DECIMAL})"
 _NUMBERS = rf"^[\[{{]\s*{_RUN}*\s*[\]}}]$|^{_RUN}{{{SHORTEST_VECTOR - 1},}}$"
+_GROUPED = r"^-?\d+([.,]\d{2,3})*([.,]\d{3})([.,]\d+)?$|^-?\d+,\d+$"
 _AROUND_AN_AMOUNT = r"[\p{Sc}%\s\x{a0}\x{202f}']"
 
 
@@ -81,9 +82,14 @@ def _kind_of_lists(lists: pa.Array) -> ColumnKind | None:
 
 def _holds_amounts(text: pa.Array) -> bool:
     """Beside prices with their sign, more cells may be words, such as "on request"."""
-    bare = pc.replace_substring_regex(text, _AROUND_AN_AMOUNT, "")
     least = 0.5 if _share(text, r"\p{Sc}") > 0.5 else 0.9
-    return _share(bare, rf"^{_DECIMAL}$|^-?\d[\d.,]*$") > least
+    return _share(_bare(text).drop_null(), rf"^{_DECIMAL}$|{_GROUPED}") > least
+
+
+def _bare(text: pa.Array) -> pa.Array:
+    """Amounts without their signs and spaces. A spreadsheet's error is missing."""
+    bare = pc.replace_substring_regex(pc.utf8_normalize(text, "NFKC"), _AROUND_AN_AMOUNT, "")
+    return _null_where(bare, to_numpy(pc.match_substring_regex(bare, r"(?i)^(#[A-Z/0]+[!?]|-?inf(inity)?)$")))
 
 
 def _kind_of_words(name: str, text: pa.Array) -> ColumnKind:
@@ -102,7 +108,7 @@ def _kind_of_words(name: str, text: pa.Array) -> ColumnKind:
 def _text(cells: pa.Array) -> pa.Array:
     """A list is its words."""
     text = pc.binary_join(_tags(cells), text_scalar(" ")) if _is_list(cells) else cells
-    text = as_text(text)
+    text = pc.replace_substring(as_text(text), "\xa0", " ")
     return _null_where(text, is_missing(text))
 
 
@@ -117,7 +123,7 @@ def _tags(cells: pa.Array) -> pa.Array:
 
 def _numbers(cells: pa.Array) -> pa.Array:
     if not _is_numeric(cells):
-        cells = _with_decimal_points(pc.replace_substring_regex(_text(cells), _AROUND_AN_AMOUNT, ""))
+        cells = _with_decimal_points(_bare(_text(cells)))
         # Words among numbers, such as "on request", say that there is no number.
         cells = _null_where(cells, _unlike(cells, r"\d"))
         refuse(_unlike(cells, rf"^{_DECIMAL}$"), "is not a number")
@@ -127,9 +133,15 @@ def _numbers(cells: pa.Array) -> pa.Array:
 
 def _with_decimal_points(text: pa.Array) -> pa.Array:
     """One column has one way of writing. A comma marks decimals if some cell can be read in no other way."""
-    if _share(text, r",(\d{1,2}|\d{4,})$|^-?0,|\.\d{3}[.,]\d"):
+    if _share(text, r",(\d{1,2}|\d{4,})$|^-?0,|\.\d{3}[.,]\d") or _has_grouping_points(text):
         return pc.replace_substring(pc.replace_substring_regex(text, r"\.(\d{3})\b", r"\1"), ",", ".")
     return pc.replace_substring(text, ",", "")
+
+
+def _has_grouping_points(text: pa.Array) -> bool:
+    """Whoever writes 12 for twelve would not write 1.500 for one and a half."""
+    could_be_whole = _share(text, r"^-?(\d+|[1-9]\d{0,2}(\.\d{3})+)$") == 1
+    return could_be_whole and _share(text, r"^-?\d+$") > 0 and _share(text, r"\.\d\d0$") > 0
 
 
 def _vectors(cells: pa.Array) -> pa.Array:

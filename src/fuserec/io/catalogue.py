@@ -28,6 +28,7 @@ from fuserec.io.values import as_ids, as_text, filled
 
 LEAST_MATCH = 0.1  # of the items of the log or of the catalogue, whichever has fewer
 MOST_COLUMNS = 2000
+_SUMS = "total", "totals", "grand total", "sum"
 IGNORED, EMPTY = "none", "nothing to read"
 
 
@@ -57,7 +58,7 @@ def with_items(log: Interactions, options: ReadOptions, like: Reading | None = N
     ids, rows = _distinct_ids(cells, position)
     if like is None:
         _check_match(cells, position, ids, log.items)
-    kinds = _kinds(cells, position, earlier.get("kinds", {}), options)
+    kinds = _kinds(cells, position, rows, earlier.get("kinds", {}), options)
     read = {name: kind for name, kind in kinds.items() if kind not in (IGNORED, EMPTY)}
     columns = {name: _column(cells, name, kind).take(rows) for name, kind in read.items()}
     if not columns and like is None:
@@ -133,12 +134,14 @@ def _id_position(cells: Cells, options: ReadOptions, id_names: list[Any], items:
 
 
 def _distinct_ids(cells: Cells, position: int) -> tuple[Ids, Ints]:
-    """The ids, and the row of each. A row with no id is left out, and so is an exact copy."""
+    """The ids, and the row of each. Left out are a row with no id, an exact copy, and a last row of sums."""
     try:
         text, integer = as_ids(cells.columns[position])
     except BadValue as bad:
         raise FuserecError(f"{cells.where(bad.row)}: the id {bad.problem}.") from None
     kept = np.flatnonzero(filled(text))
+    if len(kept) and text[int(kept[-1])].as_py().casefold() in _SUMS:
+        kept = kept[:-1]
     ids, numbers = Ids.number(tidy(take(text, kept)), integer)
     rows = kept[np.unique(numbers, return_index=True)[1]]
     repeats = kept[rows[numbers] != kept]
@@ -182,7 +185,9 @@ def _shared_with(column: pa.Array, items: Ids) -> int:
         return 0
 
 
-def _kinds(cells: Cells, position: int, earlier: dict[str, str], options: ReadOptions) -> dict[str, str]:
+def _kinds(
+    cells: Cells, position: int, rows: Ints, earlier: dict[str, str], options: ReadOptions
+) -> dict[str, str]:
     """What was given, else what a column was before, else what its values show."""
     names = _names(cells)
     stated = {plain(name): kind for name, kind in earlier.items() if kind != EMPTY}
@@ -197,7 +202,9 @@ def _kinds(cells: Cells, position: int, earlier: dict[str, str], options: ReadOp
         stated[plain(name)] = kind
     spellings = {plain(name): name for name in earlier}
     return {
-        spellings.get(plain(name), name): stated.get(plain(name)) or kind_of(name, column) or EMPTY
+        spellings.get(plain(name), name): stated.get(plain(name))
+        or kind_of(name, take(column, rows))
+        or EMPTY
         for number, (name, column) in enumerate(zip(names, cells.columns, strict=True))
         if number != position
     }
