@@ -21,6 +21,8 @@ def rows(count=60):
         time = START + timedelta(hours=7 * number)
         yield {
             **{"u": user, "i": item, "n": number, "t": time, "e": int(time.timestamp())},
+            "plays": int(rng.paretovariate(0.6)),
+            "serial": time.timestamp() / 86_400 + 25_569,
             **{"hash": f"{crc32(bytes([number])):x}", "few": rng.randint(1, 5), "many": rng.randint(1, 5000)},
             **{"bit": rng.randint(0, 1), "group": 70 + item % 3, "visit": f"9{user}{number % 2}"},
             **{"act": rng.choice(["view", "cart", "purchase"]), "word": rng.choice(["tap", "open", "keep"])},
@@ -72,6 +74,10 @@ LAYOUTS = {
     "an order first": ("", "{visit},{u},{i},{e}"),
     "a time first": ("", "{e},{u},{i}"),
     "unusual events first": ("", "{word},{u},{i},{e}"),
+    "a stray word in the first row": ("NA,,4,1710061200", "{u},{i},{few},{e}"),
+    "play counts": ("", "{u}\t{i}\t{plays}"),
+    "serial days": ("", "{u},{i},{serial}"),
+    "marks for thousands": ("", "{u}\t{i}\t{e:,}"),
     "a rating in the middle": ("", "{u},{few},{i}"),
     "a category in the middle": ("", "{u},{group},{i}"),
     "a status last": ("", "{u},{i},{e},shipped", "{u},{i},{e},cancelled"),
@@ -94,7 +100,10 @@ def check(data, has_times):
 def test_a_layout(save, name):
     header, wanted, *other = LAYOUTS[name]
     lines = [wanted.format(**row) for row in WANTED] + [one.format(**row) for row in OTHERS for one in other]
-    check(advised(save("\n".join([header, *lines]).strip()))[0], "{t" in wanted or "{e}" in wanted)
+    check(
+        advised(save("\n".join([header, *lines]).strip()))[0],
+        any(mark in wanted for mark in ("{t", "{e", "{serial")),
+    )
 
 
 TIMES = [
@@ -189,3 +198,12 @@ def test_a_status_holds_for_all_the_lines_of_an_order(read, small_blocks):
     ]
     data = read(header + "".join(lines) + "z@x.com,refunded,2024-04-01,\nz@x.com,,2024-04-01,b\n")
     assert (len(data.users), len(data), data.dropped["status is 'refunded'"]) == (15, 45, 46)
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("7{bit}{few},{u},{i}", "column 3 too may hold ids"), ("{u},{i},{serial:.0f}", "--time 3")],
+)
+def test_a_third_column_that_is_no_count(read, row, message):
+    with pytest.raises(FuserecError, match=message):
+        read("\n".join(row.format(**one) for one in WANTED))

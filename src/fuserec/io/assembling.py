@@ -56,7 +56,8 @@ class _Rows(NamedTuple):
 
     def marked(self, mask: Mask) -> "_Rows":
         rows = slice(None) if mask.all() else np.flatnonzero(mask)
-        return self._make(None if one is None else one[rows] for one in self)
+        columns: list[Any] = [None if one is None else one[rows] for one in self]
+        return _Rows(*columns)
 
     def events(self, height: int, kinds: Kinds | None, ordered: bool) -> Events:
         users, items, quantities, times, baskets = self
@@ -143,8 +144,11 @@ class Assembly:
         bought = np.ones(len(rows.users), np.float32) if rows.quantities is None else rows.quantities
         if kinds is not None:
             bought = bought * kinds.mask(self.account.reading.get("purchases", ()))
-        both = map(np.concatenate, zip((rows.users, rows.items, bought), back, strict=False))
-        keep = ~returning.cancelled(next(both), next(both), next(both), None, None)[: len(bought)]
+        assert back.quantities is not None
+        users, items = np.append(rows.users, back.users), np.append(rows.items, back.items)
+        keep = ~returning.cancelled(users, items, np.append(bought, back.quantities), None, None)[
+            : len(bought)
+        ]
         self.account.dropped[_RETURNED] = len(keep) - int(np.count_nonzero(keep))
         return rows.marked(keep), kinds and kinds.take(keep)
 

@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 from itertools import pairwise
+from statistics import mode
 
 from fuserec.io import kinds
 from fuserec.io.names import ID, Role, plain
@@ -20,6 +21,7 @@ _DATE = (
 )
 _STAMP = (
     r"([6-9]|1\d|2[01])\d{8}(\d{3}){0,3}([.,]\d+)?|1\.\d+e\+?(09|9|12|15|18)"  # Unix time, 1989 to 2039
+    r"|1(\W\d{3}){3,4}|[34]\d{4}[.,]\d*[1-9]\d*"  # with marks for thousands; a spreadsheet's serial days
     r"|(199|20[0-4])\d(0[1-9]|1[0-2])[0-3]\d(\d{4}|\d{6})?"
 )
 
@@ -93,6 +95,12 @@ class Column:
         return self.holds(r"[-+]?(\d|10)([.,]\d+)?")
 
     @cached_property
+    def has_counts(self) -> bool:
+        """Whether it holds numbers of which the commonest is 1, and half are small."""
+        is_mostly_small = sum(len(cell) < 2 for cell in self.cells) > len(self.cells) / 2
+        return is_mostly_small and mode(self.cells) == "1" and self.holds(r"\d+")
+
+    @cached_property
     def negative_share(self) -> float:
         is_numbers = self.holds(NUMBER)
         return sum(cell.startswith("-") for cell in self.cells) / len(self.cells) if is_numbers else 0
@@ -104,7 +112,9 @@ class Column:
 
     @property
     def is_few(self) -> bool:
-        return len(self.values) <= max(3, min(10, len(self.cells) / 10)) and self.takes_turns
+        """Whether a few values take turns in it. Words are likelier than numbers to be no ids."""
+        rows_for_each = 3 if self.holds(r"\D+") else 10
+        return len(self.values) <= max(3, min(10, len(self.cells) / rows_for_each)) and self.takes_turns
 
     @property
     def is_unique(self) -> bool:
@@ -145,7 +155,11 @@ class Column:
         """Whether it describes the other, as a category does an item: each of those has one of these."""
         pairs = [(key, cell) for key, cell in zip(other.cells, self.cells, strict=True) if key not in MISSING]
         repeats, strays = len(pairs) - len(other.values), len(set(pairs)) - len(other.values)
-        return len(self.values) > 1 and repeats >= ENOUGH / 2 and strays <= 0.02 * repeats
+        return (
+            len(self.values) > 1
+            and repeats >= ENOUGH / 2
+            and strays <= 0.05 * min(repeats, len(other.values))
+        )
 
 
 Columns = dict[Role, list[Column]]

@@ -90,11 +90,16 @@ class Request:
             return False
         first = rows[0]
         columns = [[cell for cell in column[1:] if cell] for column in zip(*rows, strict=True)]
-        for cell, below in zip(first, columns, strict=True):
-            if cell not in below and any(matches(role, [plain(cell)]) for role in ID_ROLES):
-                return True
-            if cell and below and not re.search(r"\d", cell) and all(map(NUMBER.fullmatch, below)):
-                return True
+        tops = [
+            (cell, below) for cell, below in zip(first, columns, strict=True) if cell and cell not in below
+        ]
+        if any(matches(role, [plain(cell)]) for cell, _ in tops for role in ID_ROLES):
+            return True
+        # One stray word among numbers, such as NA, makes no header.
+        over_numbers = [cell for cell, below in tops if below and all(map(NUMBER.fullmatch, below))]
+        words = sum(not re.search(r"\d", cell) for cell in over_numbers)
+        if words > 1 or (words and not any(map(NUMBER.fullmatch, first))):
+            return True
         if _is_numbered(first) and not all(c[0].startswith(first[0][0]) for c in columns if c):
             return True
         if any(re.search(r"\d", cell) or cell in below for cell, below in zip(first, columns, strict=True)):

@@ -73,6 +73,8 @@ def as_times(cells: pa.Array, order: DateOrder | None, spelling: str | None) -> 
         return times
     known = ~is_missing(text)
     text = where_true(text, known)
+    if len(text) and not has_pattern and re.fullmatch(r"1(\W\d{3}){3,}", text[0].as_py()):
+        text = pc.replace_substring_regex(text, r"\W(\d{3})", r"\1")  # marks for thousands
     try:
         if has_pattern:
             times = Times(each_distinct(text, partial(_by_pattern, pattern=str(spelling)), np.int64))

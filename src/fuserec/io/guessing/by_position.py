@@ -9,7 +9,7 @@ def by_position(guess: Guess) -> None:
     roles = [role for role in ID_ROLES if role in guess.open_roles]
     free, first = guess.free, guess.free[:2]
     # Ids may be of the size of Unix times, so such numbers lead only where two columns of ids follow.
-    may_lead = not roles or sum(not one.is_small and one.could_be_ids for one in free) > 2
+    may_lead = not roles or sum(not (one.is_small or one.has_counts) and one.could_be_ids for one in free) > 2
     times = [one for one in free if one.has_dates] or [one for one in free[2:] if one.has_times]
     times = times or [one for one in first if may_lead and one.has_times]
     events = [one for one in free if one.has_events][: len(free) - len(times) - len(roles)]
@@ -24,19 +24,23 @@ def by_position(guess: Guess) -> None:
     rest = [one for one in guess.free if one.values and not one.is_counter]
     rest = [one for one in rest if not one.follows(item) or (one.is_small and one.position == 2)]
     numbers = [one for one in rest if one.holds(NUMBER) or one.has_answers]
-    rivals = [one for one in rest if one not in numbers or (len(numbers) > 1 and not _flaw(one)[0])]
+    serials = [one for one in numbers if not times and one.holds(r"(3[6-9]|4\d)\d{3}")][:1]
+    measures = [one for one in numbers if _flaw(one)[0] or (len(numbers) == 1 and not _are_codes(one))]
+    rivals = [one for one in rest if one not in (*measures, *serials)]
     reasons = [f"{one} holds kinds of event" for one in events if one in first]
-    reasons += [f"{one} holds times" for one in times if one in first[:1]]
+    reasons += [f"{one} holds times" for one in times if one in first[: 1 if one.has_dates else 2]]
     reasons += passed or [f"{one} too may hold ids" for one in rivals[:1]]
     if roles and reasons:
         flags = f"{flag('user', [user])} {flag('item', [item])}"
         guess.doubts.append(Doubt(f"it has no header, and {' and '.join(reasons)}", flags))
 
     guess.take_one("time", times)
+    for one in serials:
+        guess.suspect("time", one, "may hold a spreadsheet's serial days")
     guess.take("event", events[:1])
     guess.take("status", statuses)
     is_triples = not events and max(user.position, item.position) == 1
-    for one in numbers:
+    for one in (one for one in numbers if one in guess.free):
         if len(numbers) == 1 and (is_triples or (one.is_small and len(one.values) > 1)):
             guess.take("rating", [one])
         elif one.has_answers and len(one.values) > 1:
@@ -61,22 +65,29 @@ def _likeliest_ids(columns: list[Column], count: int, is_later: bool) -> tuple[l
 
 
 def _flaw(column: Column, is_later: bool = False) -> tuple[int, str]:
-    """How surely a column holds no ids, from 0 to 2, and why."""
+    """How surely a column holds no ids, from 0 to 3, and why."""
     if len(column.cells) < ENOUGH:
         return 0, ""
     if column.is_counter:  # as are the users of a test part, which has one row for each
         is_sure = not column.position and not is_later and len(column.cells) < 100
-        return 1 + is_sure, "is a row number"
+        return 2 + is_sure, "is a row number"
     if column.is_unique:
         return 1, "has no value twice"
     if len(column.values) < 2:  # as may be so of ids, at the top of a sorted file
         is_id = column.holds(r".*\d.*") and column.position < (1 if column.has_answers else 2)
-        return int(not is_id), "has only one value"
+        return 0 if is_id else 2, "has only one value"
     if not column.could_be_ids:
-        return 1 + (not column.has_answers), "holds measures or answers"
+        return 2 if column.has_answers else 3, "holds measures or answers"
     if column.is_small and column.position and column.takes_turns:
-        return 1, "holds a few small numbers, as ratings do"
+        return 1 + (column.position > 1), "holds a few small numbers, as ratings do"
+    if column.has_counts and column.position > 1:
+        return 1, "holds counts"
     return int(column.is_few and column.holds(r"\D+|\d")), "holds only a few values, as kinds of event do"
+
+
+def _are_codes(column: Column) -> bool:
+    """Whether its numbers are all of one length, as counts are not."""
+    return column.holds(r"\d{3,}") and len(column.cells) >= ENOUGH and len(set(map(len, column.values))) == 1
 
 
 def _is_amazon_2018(ids: list[Column]) -> bool:
