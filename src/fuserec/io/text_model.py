@@ -37,9 +37,9 @@ def with_text_vectors(catalogue: Catalogue, given: str | None, earlier: str | No
     try:
         model = SentenceTransformer(str(name), local_files_only=given is None)
     except (OSError, ValueError) as error:
-        reason = str(error).strip().partition("\n")[0]
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise FuserecError(
-            f"Cannot load the text model {name!r}: {reason} Name it with --text-model."
+            f"Cannot load the text model {name!r}: {reason}. Name it with --text-model."
         ) from None
 
     blank = text_scalar("")
