@@ -187,6 +187,12 @@ def test_a_condition_that_cannot_hold(read, condition, message):
 
 
 def test_a_guest_may_be_a_real_user(read):
+    assert (
+        len(
+            read("user,item\n" + "".join(f"{user},{item}\n" for user in ("NA", "bo", "cy") for item in "abc"))
+        )
+        == 9
+    )
     assert len(read("user,item\nann,a\nbo,a\nguest,a\nguest,b\nguest,c\n", trust_ids=True)) == 5
 
 

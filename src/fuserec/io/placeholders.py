@@ -39,8 +39,14 @@ def refuse_placeholder(role: str, column: Column, ids: Ids, rows: Ints, is_later
     is_counted = role == "item" or ids.text[min(1, len(ids) - 1)].as_py() in ("1", "2", "3")
     odd = [name for name in shares if re.match(NOBODY, name) and not (name == "0" and is_counted)]
     real = [share for name, share in shares.items() if name not in odd]
-    least = max(3 / counts.sum(), min(max(real, default=1), max(0.01, 10 / counts.sum())))
-    found = [name for name in odd if shares[name] >= least]
+    least, usual = 2 / counts.sum(), np.median(counts[counts > 0]) / counts.sum()
+
+    def is_heavy(name: str) -> bool:
+        """NA and 0 may be real ids, so they must also stand out from the usual one."""
+        floor = 3 * usual if re.fullmatch(rf"(?i)0|{_BLANK}", name) else 0
+        return bool(shares[name] > max(least, min(max(real, default=1), max(0.01, floor))))
+
+    found = list(filter(is_heavy, odd))
     first, share = next(iter(shares.items()))
     if not found and role == "user" and not is_later and len(real) > 4 and share * counts.sum() >= 10:
         is_ranked = list(shares)[1] == "1"  # as where ids are numbered from the most active down
