@@ -117,6 +117,8 @@ def _print(result: dict[str, float], ks: tuple[int, ...]) -> None:
             f"{result['new_item_pairs']:,} test pairs, of {result['new_item_users']:,} users, are on new "
             "items, which have no training event"
         )
+    if f"ndcg@{ks[0]}_among_new" in result:
+        print('"among new" scores those pairs in lists of new items alone')
 
 
 def _details(result: dict[str, float], name: str) -> dict[str, object]:

@@ -42,9 +42,10 @@ class CGCL(Baseline):
     def loss(self, net: Network, nodes: Tensor, views: Tensor) -> Tensor:
         (final, first, second, *own), pairs, tau = views, nodes[:2], self.temperature
         if self.rivals == "batch":
-            nce, keys = net.nce_batch, (own[0][:2], first[:2])
+            keys = own[0][:2], first[:2]
         else:
-            nce, keys = net.nce_all, (net.table, net.propagate([self.layer(1)]).squeeze(0))
+            keys = net.table, net.propagate([self.layer(1)]).squeeze(0)
+        nce = net.nce_batch if self.rivals == "batch" else net.nce_all
         users, items = (
             self.contrast_weight * nce(second[:2], pairs, keys[0], tau)
             + self.candidate_weight * nce(first[:2].flip(0), pairs, keys[0], tau)

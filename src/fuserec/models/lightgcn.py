@@ -22,7 +22,7 @@ class LightGCN(Baseline):
     passes = 28
     quick_rate = 0.02
     quick = {"l2": 3e-4}
-    ladders = {"l2": (1e-5, 1e-4, 3e-4, 1e-3, 3e-3)}
+    ladders = {"l2": [1e-5, 1e-4, 3e-4, 1e-3, 3e-3]}
 
     epochs: Epochs = 700
 
@@ -37,7 +37,7 @@ class MF(LightGCN):
     on_benchmarks = {}
     passes = 40
     quick = {"l2": 0.01, "learning_rate": 0.01}  # with no graph to smooth it, MF needs a far larger penalty
-    ladders = {"l2": (3e-4, 1e-3, 3e-3, 0.01, 0.02, 0.04)}
+    ladders = {"l2": [3e-4, 1e-3, 3e-3, 0.01, 0.02, 0.04]}
 
     layers: Layers = 0
     epochs: Epochs = 100
