@@ -17,12 +17,13 @@ QUICK = Auto(trees=False, **dict.fromkeys(COSTLY))
 USERS, KITS, STAPLES = 200, 20, 80
 
 
-def orders(days=range(8), users=range(USERS), first_item=0):
-    """An order has three of the four items of a kit, whoever places it, and the user's own staple."""
+def orders(days=range(8), users=range(USERS), first_item=0, loyalty=0.0):
+    """An order has the user's staple, and three of the four items of a kit: by `loyalty`, their own."""
     rng, rows = np.random.default_rng(len(days)), []
     for day in days:
         for user in users:
-            items = first_item + 4 * rng.integers(KITS) + rng.permutation(4)[:3]
+            kit = user % KITS if loyalty and rng.random() < loyalty else rng.integers(KITS)
+            items = first_item + 4 * kit + rng.permutation(4)[:3]
             order = {"user": user, "time": START + day * DAY + user, "order_id": day * 10_000 + user}
             rows += [order | {"item": item, "liked": True} for item in [*items.tolist(), staple(user)]]
     return pa.Table.from_pylist(rows)
@@ -137,7 +138,7 @@ def test_a_new_item_in_the_cart_is_completed_by_its_words():
     catalogue = pa.table(
         {"item": [*range(STAPLES), 500], "title": titles, "odd": ["no", "yes"] * 40 + ["no"]}
     )
-    stocked = QUICK.fit(orders(range(5)), items=catalogue)
+    stocked = QUICK.fit(orders(range(5), loyalty=0.6), items=catalogue)
     assert set(ids(stocked.complete([500], 4))) == {8, 9, 10, 11}
     assert set(ids(stocked.complete([0], 2, where="odd=yes"))) == {1, 3}
     assert sum(item % 2 for item in ids(stocked.complete([0], 9, max_per={"odd": 1})) if item < STAPLES) == 1

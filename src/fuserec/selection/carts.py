@@ -32,6 +32,7 @@ MOST_DRAWS = 4  # for each basket, on average
 MOST_GIVEN = 6  # items in a drawn cart
 FEWEST_BASKETS = 100  # below which fitted weights would be mostly luck
 BORROWED = 0.3  # what the model's own weights start at, beside those of the baskets' tables
+LEAST_CONTENT = 0.2  # for a cart of only new items, which few held-out carts are, nothing else speaks
 PASSES = 2
 
 Weights = dict[str, float]
@@ -67,7 +68,7 @@ class ModelLists(NamedTuple):
             if name in self.blend.parts and not signal.only_past_items:
                 key = name if isinstance(signal.table, np.ndarray) else f"{name} cart"
                 weights[key] = max(BORROWED * sum(self.blend.weights_of(name)), signal.least_weight)
-        return weights
+        return _with_content(weights, self.signals)
 
     def borrowed_for_user(self) -> Weights:
         """The terms of the list in which any item competes."""
@@ -168,6 +169,7 @@ def _fit(
         signals = _with_only(signals, start.first_weights)
         best = fit_blend(signals, holdout, start, PASSES, powers=which == "cart")
         weights = {key: weight for key, weight in best.blend.first_weights.items() if weight}
+        weights = _with_content(weights, lists.signals)
         scores = {name: best.score} | _rule_score(baskets, holdout)
         fitted = FittedCarts(
             best.blend.with_settings(weights=fitted.blend.weights | {which: weights}),
@@ -203,6 +205,16 @@ def _renumbered(baskets: Interactions, train: Interactions) -> Rows:
 
 def _priors(signals: Signals) -> Weights:
     return {name: signal.prior_weight for name, signal in signals.items()}
+
+
+def _with_content(weights: Weights, signals: Signals) -> Weights:
+    """With enough weight on each table that relates items by the catalogue."""
+    keys = [
+        f"{name} cart"
+        for name, signal in signals.items()
+        if signal.reads_catalogue and not isinstance(signal.table, np.ndarray)
+    ]
+    return weights | {key: max(weights.get(key, 0.0), LEAST_CONTENT) for key in keys}
 
 
 def _reading_carts(signal: Signal) -> Signal:
