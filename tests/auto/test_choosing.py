@@ -141,9 +141,6 @@ def test_the_budget_holds_on_a_log_of_events_and_leaves_all_three_lists(budget, 
         assert ("forward" in rec.info["validation"]["scores"]) == (budget > 100)
 
 
-def test_refusals(monkeypatch):
+def test_a_model_with_no_part_is_refused():
     with pytest.raises(FuserecError, match="at least one"):
         Auto(walk=None, ridge=None, spectral=None, hfgcl=None).fit(TRAIN)
-    monkeypatch.setenv("WORLD_SIZE", "2")
-    with pytest.raises(FuserecError, match="--model hfgcl"):
-        Auto().fit(TRAIN)

@@ -122,7 +122,7 @@ class Interactions:
         log = self.warm
         items = log.items.union(catalogue.ids)
         numbers = items.find(log.items)  # which rise, so each row stays in its order
-        rows = log.events.rows._replace(indices=numbers[log.events.items])
+        rows = Rows.from_sizes(log.events.rows.sizes, numbers[log.events.items])
         events, titles = replace(log.events, rows=rows), _latest_titles(items, log)
         return replace(log, items=items, events=events, titles=titles, catalogue=catalogue)
 
