@@ -250,7 +250,7 @@ class SimilarUsers(BaseModel):
 
 class Share(BaseModel):
     reason: str = Field(
-        description="Such as past item, recent item, own history, popularity, trend or reranking."
+        description="Such as past item, similar content, own history, popularity, trend or reranking."
     )
     item_id: str | None
     contribution: float

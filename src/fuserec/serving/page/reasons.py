@@ -15,6 +15,7 @@ WORDS = {
     "popularity": "its number of customers",
     "trend": "its recent trend",
     "often repeated": "how often it is repeated",
+    "new item": "being new",
     RERANKING: "reranking by the trees",
 }
 
