@@ -2,26 +2,30 @@ PYTHON ?= python3
 BIN = .venv/bin
 DATA ?= data/yelp2018
 LOWEST = .venv/lowest
-# Two workers share the cores, so no thread may spin while it waits.
-QUIET_THREADS = OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1
+# Two workers share the cores, so no thread may spin while it waits. Their many child processes need bytecode.
+TESTING = OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=
 PYTEST = pytest -q -n 2 --dist loadfile
 
-.PHONY: demo test generic lowest lint docs bench gpu
+.PHONY: demo test slow generic lowest lint docs bench gpu
 
 demo: .venv/ready
 	$(BIN)/fuserec demo
 
-test: lint generic
-	$(QUIET_THREADS) $(BIN)/$(PYTEST)
+test: .venv/ready
+	$(MAKE) -j 2 lint generic
+	$(TESTING) $(BIN)/$(PYTEST) -m 'not slow'
+
+slow: .venv/ready
+	$(TESTING) $(BIN)/$(PYTEST) -m slow
 
 # The kernels as compiled for the plainest processor of this family, which has narrower vectors.
 generic: .venv/ready
-	NUMBA_CPU_NAME=generic $(QUIET_THREADS) $(BIN)/$(PYTEST) \
+	NUMBA_CPU_NAME=generic $(TESTING) $(BIN)/pytest -q \
 		tests/ops/test_tuned.py tests/ranking/test_search.py -k 'not gpu and not memory'
 
 # The tests at the lowest versions that pyproject.toml accepts, but for torch.
 lowest: $(LOWEST)/ready
-	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(QUIET_THREADS) $(LOWEST)/bin/$(PYTEST)
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(TESTING) $(LOWEST)/bin/$(PYTEST)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -26,6 +26,7 @@ from fuserec.ranking import Weighting
 from fuserec.ranking.weighting import weigh
 
 K = 10
+GENRES = 71  # of a made-up shop with 20,000 items
 LIGHTFM_EPOCHS = 10, 20, 40, 80
 
 
@@ -120,8 +121,10 @@ def noise(bench):
 def million(bench):
     """A million made-up items of 30 words, of which 20,000 have events."""
     train, test = shop(10_000, 20_000, 400_000).split(0.1, "time")
-    items = bench.written(item=np.arange(10**6), title=random_text(10**6, 30, 200_000))
-    rec, cost = bench.fit(train, items)
+    # The last word is the item's genre in the made-up shop, so that the column is learned from.
+    titles = [f"{text} g{item % GENRES}" for item, text in enumerate(random_text(10**6, 29, 200_000))]
+    rec, cost = bench.fit(train, bench.written(item=np.arange(10**6), title=titles))
+    assert "content_vectors" in rec.scorer.tables
     row("A million items", "with the catalogue", fuserec.evaluate(rec, test, k=K)[f"ndcg@{K}"], cost)
 
 

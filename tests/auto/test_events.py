@@ -68,7 +68,7 @@ def test_a_part_that_the_log_cannot_feed_is_never_learned(log, lacks, monkeypatc
     for kind, table in {type(part): type(part).table for part in parts}.items():
         monkeypatch.setattr(kind, "table", lambda self, *a, f=table: learned.add(type(self)) or f(self, *a))
     rec = LINEAR.fit(log)
-    fed = {type(part) for part in parts if lacks.isdisjoint(part.needs)}
+    fed = {type(part) for part in parts if (lacks | {"catalogue"}).isdisjoint(part.needs)}
     assert learned == (fed if "times" in lacks else fed - {LatestPopularity})  # which stands in for times
     assert list(rec.pipelines) == (["new"] if "repeats" in lacks else ["new", "any", "seen"])
 

@@ -40,7 +40,7 @@ def saved(rec, folder):
         return {name: file.get_tensor(name).tobytes() for name in file.keys()} | file.metadata()  # noqa: SIM118
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("way", SPLITS)
 def test_another_future_gives_the_same_model(way, seed, tmp_path):
     rng = np.random.default_rng(seed)

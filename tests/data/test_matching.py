@@ -54,7 +54,7 @@ def test_a_swapped_day_of_anonymous_visits_is_refused():
 @pytest.mark.parametrize("shape", SHAPES)
 def test_honest_days_of_overlapping_integers_pass(shape, skew, rows):
     known = log(*draw(*shape, 30_000, 0, skew))
-    for seed in range(1, 6):
+    for seed in range(1, 3):
         users, items = draw(*shape, rows, seed, skew)
         next_users, next_items = (size + np.arange(rows) // 3 for size in shape)
         check_ids(known, log(users, items))

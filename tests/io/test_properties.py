@@ -176,7 +176,7 @@ def mangle(rng):
     return bytes(content), OPTIONS[rng.integers(len(OPTIONS))]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3))])
 def test_mangled_files_are_read_or_refused(save, seed):
     rng, read = np.random.default_rng(seed), 0
     for _ in range(400):

@@ -169,3 +169,9 @@ def test_merging_two_logs(read):
     merged = old.merge(read("user,item,time,title\n1,a,9,Cup\n3,b,7,\n"))
     assert timed(merged) == {(1, "a"): 5 * 10**9, (2, "b"): 6 * 10**9, (3, "b"): 7 * 10**9}
     assert titles(merged) == {"a": "Cup", "b": "Pot"}
+
+
+def test_zero_is_a_real_id_among_padded_ones_that_count_from_it(read):
+    rows = "".join(f"{user:03},{item:04}\n" for user in range(20) for item in range(30 // (user + 1)))
+    log = read("user,item\n" + rows)
+    assert (len(log.users), len(log.items)) == (20, 30)

@@ -29,7 +29,7 @@ def run(program, **variables):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks safely")
-@pytest.mark.parametrize("layer", ["default", "workqueue"])
+@pytest.mark.parametrize("layer", ["default", pytest.param("workqueue", marks=pytest.mark.slow)])
 def test_a_forked_child_fits_as_its_parent_did(layer):
     program = """
 import multiprocessing

@@ -118,6 +118,7 @@ def test_an_evaluation_propagates_once_and_ranks_users_together(monkeypatch):
     assert calls == ["propagate", "top_k"]
 
 
+@pytest.mark.slow
 def test_another_process_trains_the_same_model(tmp_path):
     rows = zip(*planted().to_scipy().nonzero(), strict=True)
     (tmp_path / "log.csv").write_text("user,item\n" + "".join(f"u{u},i{i}\n" for u, i in rows))

@@ -13,6 +13,15 @@ if not CARD:
     os.environ["TRITON_INTERPRET"] = "1"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Triton's interpreter takes long over the larger propagations."""
+    for item in items:
+        case = getattr(getattr(item, "callspec", None), "params", {})
+        if case.get("tuned") == "gpu" and not CARD and (case.get("rows") or 0) > 1 and "mixes" in case:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(params=["cpu", "cpu-half", "gpu", "gpu-half"])
 def tuned(request):
     """Each set of tuned kernels. With no card, the GPU's run in Triton's interpreter."""

@@ -21,6 +21,7 @@ def model(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_requests_drawn_from_the_schema_get_no_5xx_and_fit_it(start_server, tmp_path):
     # The ids are those that a fuzzer tries first, so that it gets further than "no such item".
     rec, ids = case(FULL, users=30, items=30).rec, Ids(text_array(["", *map(str, range(28)), "00"]))

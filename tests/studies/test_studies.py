@@ -38,6 +38,7 @@ def scores(table):
     return {row["model"]: row["ndcg@20"] for row in table.rows}
 
 
+@pytest.mark.slow
 def test_an_interrupted_study_resumes_to_the_same_result(study, made, tmp_path):
     options = {"models": "hfgcl,mf", "seeds": 2}
     made.most = 3
@@ -66,6 +67,7 @@ def test_a_damaged_run_is_named(study, tmp_path):
         study("overall", models="mf", output=tmp_path)
 
 
+@pytest.mark.slow
 def test_every_ablation_is_another_model(study):
     found = scores(study("ablation"))
     assert list(found) == ["hfgcl", *(f"hfgcl {name}" for name in ABLATIONS)]

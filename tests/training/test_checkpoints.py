@@ -90,6 +90,7 @@ def test_a_fit_resumes_from_any_stage(model, data, tmp_path, steps):
     assert saves > 1 and (model.preset or unbroken.info["validation"])
 
 
+@pytest.mark.slow
 def test_the_command_resumes_after_sigkill(log, tmp_path, capsys):
     train = [
         "train",

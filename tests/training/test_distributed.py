@@ -107,6 +107,7 @@ def test_all_processes_refuse_together(case, message, ranks):
     assert all(message in found[case] for found in ranks)
 
 
+@pytest.mark.slow
 def test_a_dead_process_ends_the_job_and_torchrun_resumes_it(log, ranks, tmp_path):
     train = "train", log, "-o", tmp_path / "model", "--model=hfgcl", "--epochs=3", "--device=cpu"
     (errors, status), (_, killed) = apart(HERE / "dying.py", *train, "--checkpoint-seconds=0")
@@ -121,6 +122,7 @@ def test_a_dead_process_ends_the_job_and_torchrun_resumes_it(log, ranks, tmp_pat
     np.testing.assert_array_equal(all_scores(fuserec.load(tmp_path / "model")), ranks[0]["unbroken"])
 
 
+@pytest.mark.slow
 def test_torchrun_trains_lightgcn(log, ranks, tmp_path):
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in cases.SHORT.items()]
     done = torchrun(

@@ -88,7 +88,11 @@ class ReadOptions:
     sheet: str | None = None
 
     def listed(self, option: str) -> list[str]:
-        """An option that may be repeated. In Python it may be one value, and values may be numbers."""
+        """An option that may be repeated. In Python it may be one value, and values may be numbers.
+
+        Args:
+            option: Its name.
+        """
         given = getattr(self, option)
         return [str(one) for one in ([given] if isinstance(given, str | int) else given or ())]
 

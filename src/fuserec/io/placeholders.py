@@ -36,8 +36,8 @@ def refuse_placeholder(role: str, column: Column, ids: Ids, rows: Ints, is_later
     top = np.argsort(-counts, kind="stable")[:100]
     shares = dict(zip(take(ids.text, top).to_pylist(), (counts[top] / counts.sum()).tolist(), strict=True))
     # Among ids that count from it, 0 is as real as the others.
-    is_counted = role == "item" or ids.text[min(1, len(ids) - 1)].as_py() in ("1", "2", "3")
-    odd = [name for name in shares if re.match(NOBODY, name) and not (name == "0" and is_counted)]
+    is_counted = role == "item" or ids.text[min(1, len(ids) - 1)].as_py().lstrip("0") in ("1", "2", "3")
+    odd = [name for name in shares if re.match(NOBODY, name) and not (is_counted and set(name) == {"0"})]
     real = [share for name, share in shares.items() if name not in odd]
     least, usual = 2 / counts.sum(), np.median(counts[counts > 0]) / counts.sum()
 
@@ -50,7 +50,7 @@ def refuse_placeholder(role: str, column: Column, ids: Ids, rows: Ints, is_later
     first, share = next(iter(shares.items()))
     if not found and role == "user" and not is_later and len(real) > 4 and share * counts.sum() >= 10:
         is_ranked = list(shares)[1] == "1"  # as where ids are numbered from the most active down
-        found = [first] if share > max(4 * real[1], 0.02 if first == "0" and not is_ranked else 0.3) else []
+        found = [first] if share > max(4 * real[1], 0.02 if first == "0" and not is_ranked else 0.5) else []
     if found and len(real) > 1:
         names, share = " or ".join(map(shorten, found)), sum(shares[name] for name in found)
         condition = shlex.quote(f"{column.option}={','.join(found)}")
