@@ -10,11 +10,12 @@ _LOW, _HIGH = np.uint32(0xFFFF), np.uint32(0xFFFF0000)
 _SAMPLE = 256  # values that are tried first, since most arrays that cannot be packed show it at once
 
 
-def to_bfloat16(values: NDArray[Any]) -> NDArray[Any]:
+def to_bfloat16(values: NDArray[Any], overwrite: bool = False) -> NDArray[Any]:
     """The nearest floats that `packed` can halve. Each moves by at most 0.4%. Other types stay."""
-    if values.dtype != np.float32:
+    if values.dtype != np.float32 or _lacks(values, _LOW):
         return values
-    bits = values.view(np.uint32) + np.uint32(0x8000)
+    bits = (values if overwrite else values.copy()).view(np.uint32)
+    bits += np.uint32(0x8000)
     bits &= _HIGH
     return bits.view(np.float32)
 

@@ -69,7 +69,7 @@ LAYOUTS = {
     "a position in a video": ("user,item,timestamp,created", "{u},{i},{many},{e}"),
     "blank dates": ("user,item,time", "{u},{i},{t:%F %T}", "{u},{i},0000-00-00 00:00:00"),
     "walk-in customers": ("customer_id,sku", "{u},{i}", "Walk-in,{i}"),
-    "a user who is everyone": ("customer_id,sku", "{u},{i}", "99999,{i}\n99999,{i}\n99999,{i}"),
+    "a user who is everyone": ("customer_id,sku", "{u},{i}", "\n".join(["99999,{i}"] * 4)),
     "a row's own id first": ("", "{hash},{u},{i},{e}"),
     "an order first": ("", "{visit},{u},{i},{e}"),
     "a time first": ("", "{e},{u},{i}"),

@@ -114,8 +114,9 @@ class Ensemble(Model):
         return model._with_parts(parts).with_settings(blend=blend)
 
     def learn(self, data: Interactions, run: Run, previous: Recommender | None = None) -> Learned:
+        from fuserec.auto.pruning import with_rounded_users
         from fuserec.packing import to_bfloat16
-        from fuserec.ranking import Scorer
+        from fuserec.ranking import Factors, Scorer
         from fuserec.selection.signals import for_all_items
 
         tables = {}
@@ -123,6 +124,7 @@ class Ensemble(Model):
         # The costliest first, so that a log too large for memory is refused before any long work.
         for name, part in reversed(self.parts.items()):
             table, own_state = part.final_table(part.learnable(data), run, previous)
+            table = with_rounded_users(table) if isinstance(table, Factors) else table
             tables[name] = for_all_items(part, data, table)
             state |= {key: to_bfloat16(values) for key, values in own_state.items()}
         return Learned(Scorer(len(data.items), **tables), state)
@@ -162,7 +164,8 @@ class Ensemble(Model):
         from fuserec.selection.signals import log_of, scorers
 
         data = log_of(signals)
-        return rounded(pruned(scorers(signals, blend, self._attribute_tables(data)), data))
+        scaled = [name for name, signal in signals.items() if signal.has_item_power]
+        return rounded(pruned(scorers(signals, blend, self._attribute_tables(data)), data), scaled)
 
     def _attribute_tables(self, data: Interactions) -> dict[str, Table]:
         """Only of columns that the first fit fixed, since trees know theirs by number."""

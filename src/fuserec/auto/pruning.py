@@ -3,7 +3,7 @@
 Popular items are in most histories and have long rows of small weights, so pruning saves most of the reading.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from fuserec.arrays import Ints
 from fuserec.data import Interactions
 from fuserec.models.sparse import LARGE_CATALOGUE
 from fuserec.packing import to_bfloat16
-from fuserec.ranking import Neighbours, Scorer
+from fuserec.ranking import Factors, Neighbours, Scorer
 from fuserec.ranking.histories import ListName
 from fuserec.ranking.scorer import with_tables
 
@@ -30,18 +30,26 @@ def pruned(scorers: Mapping[ListName, Scorer], data: Interactions) -> Mapping[Li
     return with_tables(scorers, first.size, first.tables | tables)
 
 
-def rounded(scorers: Mapping[ListName, Scorer]) -> Mapping[ListName, Scorer]:
-    """With vectors and item-item weights that are saved in 16 bits, and so load exactly as they are."""
+def rounded(scorers: Mapping[ListName, Scorer], copies: Collection[str]) -> Mapping[ListName, Scorer]:
+    """With vectors and item-item weights that are saved in 16 bits, and so load exactly as they are.
+
+    Args:
+        copies: The tables whose items' vectors nothing else reads, which are rounded in place.
+    """
     first = next(iter(scorers.values()))
     tables = dict(first.tables)
     for name, table in first.factors.items():
-        own = None if table.own is None else to_bfloat16(table.own)
-        tables[name] = table._replace(
-            items=to_bfloat16(table.items), history=to_bfloat16(table.history), own=own
-        )
+        items = to_bfloat16(table.items, overwrite=name in copies)
+        tables[name] = with_rounded_users(table)._replace(items=items)
     for name, weighted in first.neighbours.items():
         tables[name] = weighted._replace(weights=to_bfloat16(weighted.weights))
     return with_tables(scorers, first.size, tables)
+
+
+def with_rounded_users(table: Factors) -> Factors:
+    """No power scales this side, so it can be rounded early, which spares a large catalogue a copy."""
+    own = None if table.own is None else to_bfloat16(table.own)
+    return table._replace(history=to_bfloat16(table.history), own=own)
 
 
 def without_smallest(table: Neighbours, degrees: Ints, share: float) -> Neighbours:

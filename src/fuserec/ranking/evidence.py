@@ -42,20 +42,28 @@ def links(
 
 @compiled(nogil=True, fastmath={"reassoc", "contract"})
 def cosines(
-    past_indptr: Any, past: Any, units: Any, candidate_indptr: Any, candidates: Any, out: Any, offset: int
+    past_indptr: Any,
+    past: Any,
+    vectors: Any,
+    scales: Any,
+    candidate_indptr: Any,
+    candidates: Any,
+    out: Any,
+    offset: int,
 ) -> None:
     """Of a candidate's cosines to the past items: the largest, the top three's mean, the mean, the spread."""
     for user in range(len(past_indptr) - 1):
         items = past[past_indptr[user] : past_indptr[user + 1]]
         items = items[:: (len(items) - 1) // MOST_COSINES + 1] if len(items) else items
         for place in range(candidate_indptr[user], candidate_indptr[user + 1] if len(items) else 0):
-            candidate = units[candidates[place]]
+            candidate, scale = vectors[candidates[place]], scales[candidates[place]]
             best = second = third = np.float32(-1)
             total = squares = np.float32(0)
             for item in items:
-                cosine, other = np.float32(0), units[item]
+                cosine, other = np.float32(0), vectors[item]
                 for column in range(len(candidate)):
                     cosine += candidate[column] * other[column]
+                cosine *= scale * scales[item]
                 third = max(third, min(second, cosine))
                 second = max(second, min(best, cosine))
                 best = max(best, cosine)

@@ -43,7 +43,7 @@ def describe(scorer: Scorer, histories: Histories, shortlists: Rows, scores: Flo
     log = events.rows.indptr, events.pairs.indptr, _NO_TIMES if events.times is None else events.times
     rows, linking = histories.rows.astype(np.int64, copy=False), _linking(scorer)
     compared = attributes.attributes_among(scorer.tables)
-    units = scorer.unit_vectors if scorer.factors else None
+    vectors = (scorer.item_vectors, scorer.item_scales) if scorer.factors else None
 
     def fill(first: int, last: int) -> None:
         items = past.indptr[first : last + 1], past.indices
@@ -54,8 +54,8 @@ def describe(scorer: Scorer, histories: Histories, shortlists: Rows, scores: Flo
         for table in linking:
             evidence.links(*items, *table.rows, table.weights, indptr, shortlists.indices, features, offset)
             offset += evidence.OF_LINKS
-        if units is not None:
-            evidence.cosines(*items, units, indptr, shortlists.indices, features, offset)
+        if vectors is not None:
+            evidence.cosines(*items, *vectors, indptr, shortlists.indices, features, offset)
         _describe(indptr, terms, scores, rows[first:last], *log, histories.now, features, spreads[first:last])
 
     in_threads(fill, shortlists.height, USERS_A_THREAD)

@@ -15,7 +15,7 @@ from fuserec.kernels.threads import in_threads
 from fuserec.ranking import products
 from fuserec.ranking.histories import Histories, ListName, Scope
 from fuserec.ranking.search import Queries, Search, best_candidates
-from fuserec.ranking.tables import Factors, Neighbours, Table, prepared, stacked, unit_rows, widened
+from fuserec.ranking.tables import Factors, Neighbours, Table, prepared, stacked, widened
 from fuserec.ranking.weighting import Weighted, Weighting, weigh
 
 USERS_A_THREAD = 256
@@ -31,6 +31,23 @@ class Term(NamedTuple):
 
 Ranker = Callable[["Scorer", Queries, int, Mask | None], tuple[Ints, Floats]]
 """What can stand in for `Scorer.top_k`, such as an index or a search on a GPU."""
+
+
+class _ItemVectors:
+    """Worked out on first use, and then shared by the scorers over the same tables."""
+
+    def __init__(self, size: int, blocks: list[Floats]) -> None:
+        self.blocks = blocks or [np.empty((size, 0), np.float32)]
+
+    @cached_property
+    def joined(self) -> Floats:
+        return self.blocks[0] if len(self.blocks) == 1 else np.hstack(self.blocks)
+
+    @cached_property
+    def scales(self) -> Floats:
+        lengths = np.sqrt(np.einsum("ij,ij->i", self.joined, self.joined))
+        scales: Floats = 1 / np.maximum(lengths, np.float32(1e-15))
+        return scales
 
 
 class Scorer:
@@ -49,8 +66,7 @@ class Scorer:
         self._stack, self.neighbours = stacked(item_item)
         self.tables: dict[str, Table] = {**given, **self.neighbours}
         self.terms = tuple(Term(name) for name in given)
-        blocks = [table.items for table in self.factors.values()] or [np.empty((size, 0), np.float32)]
-        self.item_vectors = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+        self._item_vectors = _ItemVectors(size, [table.items for table in self.factors.values()])
 
     def with_terms(self, terms: Iterable[Term]) -> Scorer:
         """Another sum over the same tables, which are shared and not copied.
@@ -163,9 +179,14 @@ class Scorer:
         return Search(self.item_vectors, self.bias, self._stack)
 
     @cached_property
-    def unit_vectors(self) -> Floats:
-        """`item_vectors` at length 1."""
-        return unit_rows(self.item_vectors)
+    def item_vectors(self) -> Floats:
+        """Those of every table of vectors, side by side."""
+        return self._item_vectors.joined
+
+    @property
+    def item_scales(self) -> Floats:
+        """What brings each of `item_vectors` to length 1."""
+        return self._item_vectors.scales
 
     def reads_history(self, term: Term) -> bool:
         """Whether a term depends on the user.
