@@ -61,7 +61,7 @@ class Ensemble(Model):
         quick = {
             name: part
             for name, part in parts.items()
-            if name in self.model_fields_set or part.scales_to(part.learnable(data))
+            if name in self.model_fields_set or part.scales_to(data)
         }
         if _any_costly(quick):
             parts = quick

@@ -52,7 +52,7 @@ class Regression(Part):
         return self.table(data, run.seconds_left)
 
     def scales_to(self, data: Interactions) -> bool:
-        return len(data.items) <= MOST_ITEMS
+        return len(data.warm.items) <= MOST_ITEMS
 
     def size_for(self, stage: Stage, data: Interactions) -> Values:
         return {"support": SUPPORTS[stage]} if len(data.items) > LARGE_CATALOGUE else {}

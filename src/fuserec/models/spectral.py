@@ -40,7 +40,7 @@ class Spectral(Part):
 
     def scales_to(self, data: Interactions) -> bool:
         """On a large catalogue a few directions add little, and would slow every query."""
-        return len(data.items) <= LARGE_CATALOGUE
+        return len(data.warm.items) <= LARGE_CATALOGUE and len(data.items) <= MOST_ITEMS
 
     def caption(self) -> str:
         return f"rank {self.rank}"

@@ -56,6 +56,7 @@ def fit_blend(
         if not left or not len(useful):
             break
         objective = Objective(signals, blend, scorer, holdout.take(useful), lists[useful], powers)
+        del scorer  # or two copies of the tables would be held while the next is made
         with one_blas_thread():
             blend = objective.best_blend()
     return from_first(max(tried, key=lambda one: one.score))

@@ -102,7 +102,7 @@ class Part(Settings):
         """Whether it is quick enough for this log to be tried without being asked for.
 
         Args:
-            data: The log.
+            data: The log, with any new items, for which its table needs rows too.
         """
         return True
 

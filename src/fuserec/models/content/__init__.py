@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from fuserec.models.sequences import recent_first
-from fuserec.models.sparse import kept_weights
+from fuserec.models.sparse import MOST_ITEMS, kept_weights
 from fuserec.selection.part import Cost, Part
+from fuserec.settings import Values
 
 if TYPE_CHECKING:
     from fuserec.arrays import Floats
@@ -75,6 +76,10 @@ class ContentVectors(Content):
         together = links(data)
         vectors = canonical_vectors(Features.of(data, together), together, self.rank)
         return Factors(vectors, vectors)
+
+    def defaults_for(self, data: Interactions) -> Values:
+        """A fit holds several copies of the vectors, which on a vast catalogue are most of its memory."""
+        return {"rank": 64} if len(data.items) > MOST_ITEMS else {}
 
     def suits(self, data: Interactions) -> bool:
         return SharedWords().suits(data) or bool(data.catalogue and data.catalogue.of_kind("vector"))
