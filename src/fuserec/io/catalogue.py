@@ -66,7 +66,8 @@ def with_items(log: Interactions, options: ReadOptions, like: Reading | None = N
     catalogue = with_text_vectors(Catalogue(ids, columns), options.text_model, earlier.get("text_model"))
     reading = {"id": _names(cells)[position], "kinds": kinds, "text_model": catalogue.text_model}
     described = ", ".join(f"{name} = {kind}" for name, kind in kinds.items())
-    note = f"{cells.name}: {len(ids):,} items; item = {reading['id']}, {described}"
+    noun = "item" if len(ids) == 1 else "items"
+    note = f"{cells.name}: {len(ids):,} {noun}; item = {reading['id']}, {described}"
     joined = _with_titles(log.with_catalogue(catalogue))
     return replace(joined, notes=(*log.notes, note), reading={**log.reading, "catalogue": reading})
 
