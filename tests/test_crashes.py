@@ -16,6 +16,8 @@ from fuserec.cli import main
 from fuserec.ranking import storage
 from fuserec.testing.logs import planted
 
+pytestmark = pytest.mark.slow
+
 resource = pytest.importorskip("resource", reason="needs POSIX signals and limits")
 
 TRAIN = "train old.csv -o model --model hfgcl --preset paper --dim 16 --epochs 2 --device cpu"

@@ -24,6 +24,8 @@ from fuserec.io.text import Block
 from tests.data.logs import pairs, seeded, timed
 from tests.io.test_formats import CONTENTS, SAVINGS, as_workbook, zipped
 
+pytestmark = pytest.mark.slow
+
 NAMES = ("user", "item", "time")
 # Random ids may look like placeholders, lists or rows that a quote has swallowed.
 AS_THEY_ARE = {"trust_ids": True, "item_separator": "none", "quotes": True}
@@ -176,7 +178,7 @@ def mangle(rng):
     return bytes(content), OPTIONS[rng.integers(len(OPTIONS))]
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3))])
+@pytest.mark.parametrize("seed", range(4))
 def test_mangled_files_are_read_or_refused(save, seed):
     rng, read = np.random.default_rng(seed), 0
     for _ in range(400):

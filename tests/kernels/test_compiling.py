@@ -10,6 +10,8 @@ import pytest
 
 import fuserec
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "trial_constants.py": "STEP = 1\n",
     "trial_inner.py": """

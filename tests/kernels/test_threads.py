@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 FIT = """
 import numpy as np
 from fuserec.datasets.synthetic import synthetic
@@ -29,7 +31,7 @@ def run(program, **variables):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks safely")
-@pytest.mark.parametrize("layer", ["default", pytest.param("workqueue", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("layer", ["default", "workqueue"])
 def test_a_forked_child_fits_as_its_parent_did(layer):
     program = """
 import multiprocessing

@@ -15,10 +15,10 @@ if not CARD:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Triton's interpreter takes long over the larger propagations."""
+    """Triton's interpreter takes long over propagation."""
     for item in items:
         case = getattr(getattr(item, "callspec", None), "params", {})
-        if case.get("tuned") == "gpu" and not CARD and (case.get("rows") or 0) > 1 and "mixes" in case:
+        if case.get("tuned") == "gpu" and not CARD and "test_propagate" in item.name:
             item.add_marker(pytest.mark.slow)
 
 

@@ -12,6 +12,8 @@ from fuserec.models.base import Choice
 from fuserec.selection import tuning
 from fuserec.selection.space import changed, space_of
 
+pytestmark = pytest.mark.slow
+
 DATA = synthetic(200, 200, 4500, genres=4)
 
 
@@ -161,7 +163,6 @@ def test_on_a_log_of_events_the_default_s_space_gains_the_order_parts_and_no_cou
     assert all(Auto().parts[name.partition(".")[0]].cost for name in space)
 
 
-@pytest.mark.slow
 def test_the_default_s_best_settings_on_events_validate_to_the_same_score(tmp_path):
     data, model = shop(300, 100, 7000), Auto(hfgcl=None, ridge=None, nearby=None, trees=False)
     best = fuserec.tune(data, model, trials=3, output=tmp_path / "best.json")

@@ -14,6 +14,8 @@ from fuserec.studies.published import method_of
 from fuserec.studies.running import Runner
 from fuserec.studies.statistics import holm, sparsity_groups
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def made(monkeypatch):
@@ -38,7 +40,6 @@ def scores(table):
     return {row["model"]: row["ndcg@20"] for row in table.rows}
 
 
-@pytest.mark.slow
 def test_an_interrupted_study_resumes_to_the_same_result(study, made, tmp_path):
     options = {"models": "hfgcl,mf", "seeds": 2}
     made.most = 3
@@ -67,7 +68,6 @@ def test_a_damaged_run_is_named(study, tmp_path):
         study("overall", models="mf", output=tmp_path)
 
 
-@pytest.mark.slow
 def test_every_ablation_is_another_model(study):
     found = scores(study("ablation"))
     assert list(found) == ["hfgcl", *(f"hfgcl {name}" for name in ABLATIONS)]

@@ -13,6 +13,8 @@ from fuserec.testing.logs import all_scores
 from fuserec.training.checkpoints import Checkpoints
 from fuserec.training.loop import Trainer
 
+pytestmark = pytest.mark.slow
+
 TRAINED = [kind for kind in registry.models().values() if issubclass(kind, models.Trained)]
 SHORT = models.HFGCL(preset="paper", epochs=2, batch_size=256)
 BRIEF = models.HFGCL(preset="fast", epochs=3, spectral_rounds=2)
@@ -90,7 +92,6 @@ def test_a_fit_resumes_from_any_stage(model, data, tmp_path, steps):
     assert saves > 1 and (model.preset or unbroken.info["validation"])
 
 
-@pytest.mark.slow
 def test_the_command_resumes_after_sigkill(log, tmp_path, capsys):
     train = [
         "train",

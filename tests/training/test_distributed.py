@@ -16,6 +16,8 @@ from fuserec import FuserecError
 from fuserec.testing.logs import all_scores
 from tests.training import cases
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"}
 CAPTURED = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -107,7 +109,6 @@ def test_all_processes_refuse_together(case, message, ranks):
     assert all(message in found[case] for found in ranks)
 
 
-@pytest.mark.slow
 def test_a_dead_process_ends_the_job_and_torchrun_resumes_it(log, ranks, tmp_path):
     train = "train", log, "-o", tmp_path / "model", "--model=hfgcl", "--epochs=3", "--device=cpu"
     (errors, status), (_, killed) = apart(HERE / "dying.py", *train, "--checkpoint-seconds=0")
@@ -122,7 +123,6 @@ def test_a_dead_process_ends_the_job_and_torchrun_resumes_it(log, ranks, tmp_pat
     np.testing.assert_array_equal(all_scores(fuserec.load(tmp_path / "model")), ranks[0]["unbroken"])
 
 
-@pytest.mark.slow
 def test_torchrun_trains_lightgcn(log, ranks, tmp_path):
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in cases.SHORT.items()]
     done = torchrun(

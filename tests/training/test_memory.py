@@ -9,6 +9,8 @@ from fuserec.training.loop import Trainer, check_feasible
 from fuserec.training.memory import Size, check, estimate
 from fuserec.training.run import Run
 
+pytestmark = pytest.mark.slow
+
 WIDE = models.HFGCL(preset="paper", epochs=0.01, dim=8192, batch_size=4096)
 
 
