@@ -88,8 +88,12 @@ class _Team:
             if worker is not None:
                 log.error("A worker ended with status %s. Starting another.", worker.exitcode)
             worker = multiprocessing.get_context("fork").Process(target=self._work, args=(sheet, os.getpid()))
-            worker.start()
-            self.workers[sheet] = worker
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # until the worker drops our handler
+            try:
+                worker.start()
+                self.workers[sheet] = worker
+            finally:
+                signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
 
     def retire(self) -> None:
         self._retired[0] = True
@@ -100,6 +104,9 @@ class _Team:
         return bool(self.workers)
 
     def _work(self, sheet: int, parent: int) -> None:
+        # The parent's handler would raise in the middle of starting up.
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
         self._metrics.requests.sheet = sheet
         threadpool_limits(1)  # an index's OpenMP would wait for ever for the parent's threads
         with suppress(KeyboardInterrupt):  # Ctrl+C reaches every process
