@@ -144,3 +144,8 @@ def test_the_budget_holds_on_a_log_of_events_and_leaves_all_three_lists(budget, 
 def test_a_model_with_no_part_is_refused():
     with pytest.raises(FuserecError, match="at least one"):
         Auto(walk=None, ridge=None, spectral=None, hfgcl=None).fit(TRAIN)
+
+
+def test_with_no_validation_popularity_only_breaks_ties():
+    weights = Auto(time_budget=0.01).fit(TRAIN).info["settings"]["blend"]["weights"]["new"]
+    assert 0 < weights["popularity"] < weights["walk"] / 100

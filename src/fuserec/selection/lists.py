@@ -50,7 +50,7 @@ def with_every_list(blend: Blend, signals: Signals) -> Blend:
     """A list that was not validated starts from the one before it. With no repeats, one serves for all."""
     scopes: tuple[Scope, ...] = get_args(Scope) if has(log_of(signals), "repeats") else ("new",)
     weights = {}
-    nearest = blend.first_weights
+    nearest = blend.first_weights or _tie_breaks(signals)
     for scope in scopes:
         if scope in blend.weights:
             nearest = blend.weights[scope]
@@ -59,6 +59,12 @@ def with_every_list(blend: Blend, signals: Signals) -> Blend:
             nearest = with_priors(borrowed, signals, scope).weights[scope]
         weights[scope] = nearest
     return blend.with_settings(weights=weights)
+
+
+def _tie_breaks(signals: Signals) -> dict[str, float]:
+    """With no validation, popularity only orders the items that nothing else does."""
+    counts = {name: signal for name, signal in signals.items() if not signal.has_item_power}
+    return {name: signal.least_weight for name, signal in counts.items() if signal.least_weight > 0}
 
 
 def _rules(signals: Signals, holdout: Holdout) -> dict[str, Blended]:
