@@ -18,12 +18,12 @@ from fuserec.data.matching import changed_zeros
 from fuserec.errors import FuserecError
 from fuserec.io.attributes import as_column, kind_of
 from fuserec.io.header import Request
-from fuserec.io.names import all_names, matches, plain, plain_names
+from fuserec.io.names import all_names, plain, plain_names
 from fuserec.io.options import ReadOptions
 from fuserec.io.sources import tables
 from fuserec.io.table import BadValue, Table, shorten
 from fuserec.io.text_model import with_text_vectors
-from fuserec.io.titles import best_id_position, id_positions
+from fuserec.io.titles import best_id_position, id_positions, title_positions
 from fuserec.io.values import as_ids, as_text, filled
 
 LEAST_MATCH = 0.1  # of the items of the log or of the catalogue, whichever has fewer
@@ -145,8 +145,9 @@ def _distinct_ids(cells: Cells, position: int) -> tuple[Ids, Ints]:
         kept = kept[:-1]
     ids, numbers = Ids.number(tidy(take(text, kept)), integer)
     rows = kept[np.unique(numbers, return_index=True)[1]]
-    repeats = kept[rows[numbers] != kept]
-    firsts = rows[numbers][rows[numbers] != kept]
+    first_rows = rows[numbers]
+    is_repeat = first_rows != kept
+    repeats, firsts = kept[is_repeat], first_rows[is_repeat]
     others = [column for n, column in enumerate(cells.columns) if n != position]
     if not all(take(column, repeats).equals(take(column, firsts)) for column in others):
         first, repeat = next(
@@ -192,9 +193,8 @@ def _kinds(
     """What was given, else what a column was before, else what its values show."""
     names = _names(cells)
     stated = {plain(name): kind for name, kind in earlier.items() if kind != EMPTY}
-    given = [options.item_column] if isinstance(options.item_column, str) else options.item_column or ()
     choices = (*get_args(ColumnKind), IGNORED)
-    for entry in given:
+    for entry in options.listed("item_column"):
         name, _, kind = entry.rpartition("=")
         if kind not in choices:
             raise FuserecError(f"--item-column takes NAME=KIND, one of {', '.join(choices)}, not {entry!r}.")
@@ -226,8 +226,7 @@ def _column(cells: Cells, name: str, kind: str) -> Column:
 def _with_titles(log: Interactions) -> Interactions:
     assert log.attributes is not None
     texts = log.attributes.of_kind("text")
-    names = [plain(name) for name in texts]
-    found = [names.index(name) for name in ("title", "name") if name in names] or matches("title", names)
+    found = title_positions([plain(name) for name in texts])
     if not found:
         return log
     titles = list(texts.values())[found[0]].values

@@ -78,6 +78,11 @@ def id_positions(table: Table, options: ReadOptions, own_names: Sequence[str | N
     return list(dict.fromkeys([*own, *usual, *(n for n, name in enumerate(names) if name == "id")])) or [0]
 
 
+def title_positions(names: Sequence[str]) -> list[int]:
+    """Of the plain names of a table of items, those that may hold their titles, from the likeliest down."""
+    return [names.index(name) for name in ("title", "name") if name in names] or matches("title", names)
+
+
 def best_id_position(table: Table, columns: Mapping[int, pa.Array], items: Ids) -> int:
     """Of some columns of ids, the one that has most of the log's items. Their names may mislead."""
     rows = {n: to_numpy(pc.index_in(items.text, value_set=tidy(ids)), null=-1) for n, ids in columns.items()}
@@ -103,7 +108,7 @@ def _title_position(table: Table, options: ReadOptions) -> int:
     if options.title is not None:
         return locate(table, "title", str(options.title))
     names = [plain(name) for name in table.header or []]
-    titles = [names.index(name) for name in ("title", "name") if name in names] or matches("title", names)
+    titles = title_positions(names)
     if not titles and names and table.width != 2:
         raise FuserecError(f"Cannot tell which column of {table.name} holds the titles: pass --title.")
     return titles[0] if titles else 1
